@@ -1,0 +1,84 @@
+//! Breadth-first search: the fewest edges from any source, along their direction.
+//!
+//! A vertex keeps the first distance that reaches it and passes it on. The hint lets the engine switch between pushing
+//! and pulling, as in Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search" (2012).
+
+use pregolya_engine::{
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Summary, Values,
+};
+use serde::Serialize;
+
+const UNREACHED: u32 = u32::MAX;
+
+/// Count the fewest edges from the sources to each vertex
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Bfs {
+    /// A vertex to start from; may be repeated
+    #[arg(long = "source", value_name = "ID", required = true, allow_negative_numbers = true)]
+    pub sources: Vec<String>,
+}
+
+/// A row of [`Bfs`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Hops {
+    /// The fewest edges from a source, if there is a path.
+    pub distance: Option<u32>,
+}
+
+struct Search {
+    sources: Vec<Ordinal>,
+}
+
+impl BroadcastProgram for Search {
+    type Value = u32;
+    type Signal = u32;
+    type Message = Min<u32>;
+    type Aggregate = ();
+    type Shared = ();
+
+    const HINT: Hint = Hint::FirstArrivalSettles;
+
+    fn init(&self, _: Ordinal) -> u32 {
+        UNREACHED
+    }
+
+    fn seeds(&self) -> Option<Vec<(Ordinal, Min<u32>)>> {
+        Some(self.sources.iter().map(|&source| (source, Min(0))).collect())
+    }
+
+    #[inline]
+    fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(distance): Min<u32>) {
+        if distance == UNREACHED - 1 {
+            vertex.fail("it is 4 billion edges from the nearest source, which is the limit");
+        } else if distance < *vertex.value {
+            *vertex.value = distance;
+            vertex.broadcast(distance + 1);
+        }
+        vertex.vote_to_halt();
+    }
+
+    #[inline]
+    fn along(&self, distance: u32, _: f64) -> Min<u32> {
+        Min(distance)
+    }
+}
+
+impl Algorithm for Bfs {
+    type Value = u32;
+    type Row = Hops;
+
+    const SUMMARY: Summary = Summary::Largest;
+
+    fn needs(&self) -> Needs {
+        Search::HINT.needs(Needs::default())
+    }
+
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<u32>, Error> {
+        let sources = graph.ordinals_of(&self.sources)?;
+        engine.broadcast(graph, &Search { sources })
+    }
+
+    fn row(&distance: &u32) -> Hops {
+        Hops { distance: (distance != UNREACHED).then_some(distance) }
+    }
+}

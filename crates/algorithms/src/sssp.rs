@@ -1,0 +1,92 @@
+//! Shortest paths: the least total weight from any source, along the edges' direction, added up in `f64`.
+//!
+//! A vertex passes on every distance that improves on its own. With the distance as the priority, the engine makes this
+//! the method of Meyer and Sanders, "Δ-stepping: a parallelizable shortest path algorithm" (2003).
+
+use pregolya_engine::{
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Summary, Values,
+    WeightUse,
+};
+use serde::Serialize;
+
+/// Find the least total weight from the sources to each vertex
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Sssp {
+    /// A vertex to start from; may be repeated
+    #[arg(long = "source", value_name = "ID", required = true, allow_negative_numbers = true)]
+    pub sources: Vec<String>,
+}
+
+/// A row of [`Sssp`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Distance {
+    /// The least total weight from a source, if there is a path.
+    pub distance: Option<f64>,
+}
+
+struct Relax {
+    sources: Vec<Ordinal>,
+}
+
+impl BroadcastProgram for Relax {
+    type Value = f64;
+    type Signal = f64;
+    /// The bits of a distance, which order as the distances do, and compare faster.
+    type Message = Min<u64>;
+    type Aggregate = ();
+    type Shared = ();
+
+    const HINT: Hint = Hint::LowestFirst;
+
+    fn needs(&self) -> Needs {
+        Needs { weights: WeightUse::Required, ..Needs::default() }
+    }
+
+    fn init(&self, _: Ordinal) -> f64 {
+        f64::NAN
+    }
+
+    fn seeds(&self) -> Option<Vec<(Ordinal, Min<u64>)>> {
+        Some(self.sources.iter().map(|&source| (source, Min(0f64.to_bits()))).collect())
+    }
+
+    #[inline]
+    fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(bits): Min<u64>) {
+        if bits < vertex.value.to_bits() {
+            *vertex.value = f64::from_bits(bits);
+            vertex.broadcast(*vertex.value);
+        }
+        vertex.vote_to_halt();
+    }
+
+    #[inline]
+    fn along(&self, distance: f64, weight: f64) -> Min<u64> {
+        Min((distance + weight).to_bits())
+    }
+
+    #[inline]
+    fn priority(&self, Min(bits): Min<u64>) -> f64 {
+        f64::from_bits(bits)
+    }
+}
+
+impl Algorithm for Sssp {
+    /// Not a number where there is no path, and infinite where the distance is past the range of `f64`.
+    type Value = f64;
+    type Row = Distance;
+
+    const SUMMARY: Summary = Summary::Largest;
+
+    fn needs(&self) -> Needs {
+        Relax::HINT.needs(Relax { sources: Vec::new() }.needs())
+    }
+
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<f64>, Error> {
+        let sources = graph.ordinals_of(&self.sources)?;
+        engine.broadcast(graph, &Relax { sources })
+    }
+
+    fn row(&distance: &f64) -> Distance {
+        Distance { distance: (!distance.is_nan()).then_some(distance) }
+    }
+}

@@ -1,0 +1,30 @@
+//! The `pregolya` command.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use pregolya::algorithms::{Bfs, Components, PageRank, Sssp};
+use pregolya::command::Command;
+
+/// Rank, search and cluster graphs, from an edge file to a result file
+#[derive(Parser)]
+#[command(name = "pregolya", version)]
+enum Pregolya {
+    /// Rank vertices by how often a random walk visits them
+    Pagerank(Command<PageRank>),
+    /// Count the fewest edges from the sources to each vertex
+    Bfs(Command<Bfs>),
+    /// Find the least total weight from the sources to each vertex
+    Sssp(Command<Sssp>),
+    /// Group vertices that are connected, ignoring direction
+    Components(Command<Components>),
+}
+
+fn main() -> ExitCode {
+    match Pregolya::parse() {
+        Pregolya::Pagerank(command) => command.run(),
+        Pregolya::Bfs(command) => command.run(),
+        Pregolya::Sssp(command) => command.run(),
+        Pregolya::Components(command) => command.run(),
+    }
+}

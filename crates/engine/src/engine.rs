@@ -1,0 +1,103 @@
+//! The superstep loop.
+
+use pregolya_exchange::{Inbox, Outbox, decode, encode};
+use pregolya_graph::{Graph, Values};
+
+use crate::broadcast::Broadcasting;
+use crate::{BroadcastProgram, Combine, Error, Next, PartitionProgram, Round};
+
+/// Runs programs, one after another, and counts their supersteps.
+#[derive(Clone, Debug, Default)]
+pub struct Engine {
+    ignore_hints: bool,
+    check_replay: bool,
+    supersteps: u64,
+}
+
+impl Engine {
+    /// An engine that takes no [`Hint`](crate::Hint). Results must be the same, so tests compare the two.
+    pub fn without_hints(self) -> Self {
+        Self { ignore_hints: true, ..self }
+    }
+
+    /// An engine that saves and restores every partition before every round, steps it alone, and fails unless it does
+    /// the same. It is slow, and meant for tests.
+    pub fn checking_replay(self) -> Self {
+        Self { check_replay: true, ..self }
+    }
+
+    /// How many supersteps all programs so far have taken.
+    pub fn supersteps(&self) -> u64 {
+        self.supersteps
+    }
+
+    /// Runs a broadcast program until every vertex has halted and no message is in flight, or its master step stops it.
+    pub fn broadcast<P: BroadcastProgram>(
+        &mut self,
+        graph: &mut Graph,
+        program: &P,
+    ) -> Result<Values<P::Value>, Error> {
+        self.run_partitions(graph, &Broadcasting::new(program, !self.ignore_hints))
+    }
+
+    /// Runs a partition program to its end.
+    pub fn run_partitions<P: PartitionProgram>(
+        &mut self,
+        graph: &mut Graph,
+        program: &P,
+    ) -> Result<Values<P::Value>, Error> {
+        graph.arrange(program.needs())?;
+        self.run_rounds(graph, program).or_else(|error| match error {
+            Error::AtOrdinal { vertex, superstep, cause } => {
+                Err(Error::Vertex { id: graph.id_of(vertex)?, superstep, cause })
+            }
+            other => Err(other),
+        })
+    }
+
+    fn run_rounds<P: PartitionProgram>(&mut self, graph: &Graph, program: &P) -> Result<Values<P::Value>, Error> {
+        let (exchange, facts, partitions) = (graph.exchange(), graph.facts(), graph.partitions());
+        let mut states = exchange.each(partitions, |partition| program.init(partition, facts))?;
+        let mut inboxes: Vec<Inbox<P::Batch>> = partitions.iter().map(|_| Vec::new()).collect();
+        let mut header = program.start(facts);
+        for number in 0.. {
+            let hosted = partitions.iter().zip(&mut states).zip(inboxes);
+            let (reports, sent) = exchange.round(hosted, |((partition, state), inbox), outbox| {
+                let round = Round { partition, facts, header: &header, inbox, outbox };
+                if self.check_replay { replayed(program, state, round, number) } else { program.round(state, round) }
+            })?;
+            inboxes = sent;
+            let next = program.next(&mut header, exchange.all_reduce(reports, Combine::combined)?, facts)?;
+            if next != Next::Round {
+                self.supersteps += 1;
+                exchange.progress().advance(1)?;
+            }
+            if next == Next::Finish {
+                break;
+            }
+        }
+        let finish = |(partition, state)| Ok::<_, Error>(program.finish(partition, state));
+        Ok(Values(exchange.each(partitions.iter().zip(states), finish)?))
+    }
+}
+
+/// Runs a round twice: as it is, and from the bytes of its state, header and inbox. The run goes on from the second.
+fn replayed<P: PartitionProgram>(
+    program: &P,
+    state: &mut P::State,
+    round: Round<'_, P>,
+    number: u64,
+) -> Result<P::Report, Error> {
+    let Round { partition, facts, header, inbox, outbox } = round;
+    let saved = encode(&(&*state, header, &inbox))?;
+    let mut first = Outbox::new(outbox.from(), outbox.partitions());
+    let expected = program.round(state, Round { partition, facts, header, inbox, outbox: &mut first })?;
+
+    let (restored, header, inbox) = decode(&saved)?;
+    *state = restored;
+    let report = program.round(state, Round { partition, facts, header: &header, inbox, outbox })?;
+    if encode(&(first.batches(), &expected))? != encode(&(outbox.batches(), &report))? {
+        return Err(Error::NotRepeatable { partition: partition.index(), round: number });
+    }
+    Ok(report)
+}

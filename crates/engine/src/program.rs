@@ -1,0 +1,66 @@
+//! The one interface that the superstep loop knows.
+
+use pregolya_exchange::{Inbox, Outbox, Wire};
+use pregolya_graph::{Facts, Needs, Partition};
+
+use crate::{Combine, Error};
+
+/// A program over whole partitions, in rounds.
+///
+/// A round must be a function of the partition's state, its inbox and the header alone: the same three give the same
+/// batches and report, on any number of threads. That is what lets one partition be restored and stepped alone.
+pub trait PartitionProgram: Sync {
+    /// What a partition keeps between rounds.
+    type State: Wire;
+    /// Every global choice for one round.
+    type Header: Wire;
+    /// What one partition sends to another.
+    type Batch: Wire;
+    /// What a partition tells the master step.
+    type Report: Combine + Wire;
+    /// The result at each vertex.
+    type Value: Send;
+
+    /// What the program needs of the graph.
+    fn needs(&self) -> Needs;
+
+    /// The header of the first round.
+    fn start(&self, facts: &Facts) -> Self::Header;
+
+    /// A partition's state before the first round.
+    fn init(&self, partition: &Partition, facts: &Facts) -> Result<Self::State, Error>;
+
+    /// One partition's part of a round. What it sends is in the inboxes of the next.
+    fn round(&self, state: &mut Self::State, round: Round<'_, Self>) -> Result<Self::Report, Error>;
+
+    /// The master step: from the combined reports, makes the header that of the next round, or ends the run.
+    fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error>;
+
+    /// The value of each master, by local index.
+    fn finish(&self, partition: &Partition, state: Self::State) -> Vec<Self::Value>;
+}
+
+/// What one partition is given in a round.
+pub struct Round<'a, P: PartitionProgram + ?Sized> {
+    /// The partition.
+    pub partition: &'a Partition,
+    /// What is known of the whole graph.
+    pub facts: &'a Facts,
+    /// The round's header.
+    pub header: &'a P::Header,
+    /// What the partition was sent in the round before.
+    pub inbox: Inbox<P::Batch>,
+    /// Where it sends.
+    pub outbox: &'a mut Outbox<P::Batch>,
+}
+
+/// What follows a round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Another round of the same superstep.
+    Round,
+    /// The first round of a new superstep.
+    Superstep,
+    /// The end of the run.
+    Finish,
+}

@@ -1,0 +1,77 @@
+//! Each vertex's edges side by side: the layout for supersteps in which few vertices are active.
+
+use std::borrow::Borrow;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use crate::blocks::{Blocks, End};
+use crate::{Buffer, EdgeChunk, Weight};
+
+/// An edge, seen from one of its ends.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Link<W> {
+    /// The local index of the other end.
+    pub neighbour: u32,
+    /// The weight.
+    pub weight: W,
+}
+
+/// The out-edges, or the in-edges, of every local vertex. A vertex's edges are in no particular order.
+pub struct Adjacency<W> {
+    starts: Buffer<usize>,
+    links: Buffer<Link<W>>,
+}
+
+impl<W: Weight> Adjacency<W> {
+    pub(crate) fn build(chunks: Vec<impl Borrow<EdgeChunk> + Send>, by: End, vertices: usize) -> Self {
+        // Both passes write to a few hundred or thousand places at once.
+        let bits = (vertices / 256).max(1).ilog2().clamp(10, 16);
+        let mut starts = Buffer::zeroed(vertices + 1);
+        let blocks = Blocks::<W>::group(chunks, by, vertices, bits);
+        let links = blocks.sort_each(starts[1..].chunks_mut(1 << bits), |block, ends, links| {
+            let link = |entry: crate::blocks::Entry<W>| Link { neighbour: entry.other, weight: entry.weight };
+            block.counting_sort(ends, links, |entry| entry.place.into(), link);
+            ends.iter_mut().for_each(|end| *end += block.start);
+        });
+        Self { starts, links }
+    }
+
+    /// Where the edges of each vertex start in [`Self::links`], and where those of the last end.
+    #[inline]
+    pub fn starts(&self) -> &[usize] {
+        &self.starts
+    }
+
+    /// All edges.
+    #[inline]
+    pub fn links(&self) -> &[Link<W>] {
+        &self.links
+    }
+
+    /// The edges of one vertex.
+    #[inline]
+    pub fn of(&self, vertex: u32) -> &[Link<W>] {
+        &self.links[self.starts[vertex as usize]..self.starts[vertex as usize + 1]]
+    }
+
+    /// Folds the weights of each vertex's edges into its item of `totals`.
+    pub(crate) fn fold<T: Send>(&self, totals: &mut [T], add: impl Fn(&mut T, f64) + Sync) {
+        totals.par_iter_mut().enumerate().with_min_len(1 << 12).for_each(|(vertex, total)| {
+            self.of(vertex as u32).iter().for_each(|link| add(total, { link.weight }.value()));
+        });
+    }
+
+    pub(crate) fn to_stream(&self, both_ways: bool) -> Vec<EdgeChunk> {
+        const BLOCK: usize = 1 << 15;
+        let vertices = self.starts.len() - 1;
+        let chunk = |first: usize| {
+            let sources = first as u32..vertices.min(first + BLOCK) as u32;
+            let edges =
+                sources.flat_map(|source| self.of(source).iter().map(move |&to| (source, to.neighbour, to.weight)));
+            EdgeChunk::from_edges(edges, both_ways)
+        };
+        (0..vertices).into_par_iter().step_by(BLOCK).map(chunk).collect()
+    }
+}

@@ -1,0 +1,156 @@
+//! Arrays of plain data that sit on huge pages when large, and return to the system as soon as they are dropped.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+use rayon::prelude::*;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::memory::HUGE_PAGE;
+
+/// A fixed-length array of plain data. It is encoded as its bytes.
+pub struct Buffer<T> {
+    storage: Storage<T>,
+    len: usize,
+}
+
+enum Storage<T> {
+    Heap(Vec<T>),
+    Pages(MmapMut),
+}
+
+impl<T: Pod> Buffer<T> {
+    /// An array of zeros. A large one takes no memory until it is touched.
+    pub fn zeroed(len: usize) -> Self {
+        let bytes = len * size_of::<T>();
+        if bytes < HUGE_PAGE {
+            return bytemuck::zeroed_vec(len).into();
+        }
+        // Linux aligns a mapping for huge pages only when its length is a multiple of theirs.
+        let Ok(pages) = MmapMut::map_anon(bytes.next_multiple_of(HUGE_PAGE)) else {
+            std::alloc::handle_alloc_error(
+                std::alloc::Layout::array::<T>(len).unwrap_or(std::alloc::Layout::new::<T>()),
+            )
+        };
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        Self { storage: Storage::Pages(pages), len }
+    }
+
+    /// An array of copies of `value`.
+    pub fn filled(len: usize, value: T) -> Self
+    where
+        T: Send + Sync,
+    {
+        let mut buffer = Self::zeroed(len);
+        if bytemuck::bytes_of(&value).iter().any(|&byte| byte != 0) {
+            buffer.par_chunks_mut(HUGE_PAGE / size_of::<T>()).for_each(|part| part.fill(value));
+        }
+        buffer
+    }
+
+    /// A copy of `items`.
+    pub fn copied(items: &[T]) -> Self {
+        let mut buffer = Self::zeroed(items.len());
+        buffer.copy_from_slice(items);
+        buffer
+    }
+
+    /// Forgets all but the first `len` items.
+    pub fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+}
+
+impl<T> From<Vec<T>> for Buffer<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { len: items.len(), storage: Storage::Heap(items) }
+    }
+}
+
+impl<T> FromIterator<T> for Buffer<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Vec::from_iter(items).into()
+    }
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Vec::new().into()
+    }
+}
+
+impl<T: Pod> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        Self::copied(self)
+    }
+}
+
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        match &self.storage {
+            Storage::Heap(items) => &items[..self.len],
+            Storage::Pages(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
+        }
+    }
+}
+
+impl<T: Pod> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match &mut self.storage {
+            Storage::Heap(items) => &mut items[..self.len],
+            Storage::Pages(pages) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
+        }
+    }
+}
+
+impl<T: Pod + PartialEq> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl<T: Pod + fmt::Debug> fmt::Debug for Buffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(formatter)
+    }
+}
+
+impl<T: Pod> Serialize for Buffer<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        const { assert!(size_of::<T>() > 0, "the length of a buffer of empty items is not in its bytes") };
+        serializer.serialize_bytes(bytemuck::cast_slice(self))
+    }
+}
+
+impl<'de, T: Pod> Deserialize<'de> for Buffer<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_bytes(FromBytes(PhantomData))
+    }
+}
+
+struct FromBytes<T>(PhantomData<T>);
+
+impl<T: Pod> de::Visitor<'_> for FromBytes<T> {
+    type Value = Buffer<T>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "items of {} bytes", size_of::<T>())
+    }
+
+    fn visit_bytes<E: de::Error>(self, bytes: &[u8]) -> Result<Buffer<T>, E> {
+        if bytes.len().checked_rem(size_of::<T>()) != Some(0) {
+            return Err(E::invalid_length(bytes.len(), &self));
+        }
+        let mut buffer = Buffer::zeroed(bytes.len() / size_of::<T>());
+        bytemuck::cast_slice_mut(&mut buffer).copy_from_slice(bytes);
+        Ok(buffer)
+    }
+}

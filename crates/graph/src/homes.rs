@@ -1,0 +1,137 @@
+//! Homes: each partition keeps the ids and the masters' locations of one range of ordinals, and writes those rows.
+
+use std::ops::Range;
+
+use pregolya_exchange::{Error, Exchange, Wire};
+use serde::{Deserialize, Serialize};
+
+use crate::{Ascending, Buffer, IdList};
+
+/// The partition of the master of each vertex in some list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Placement {
+    /// The same for all.
+    All(usize),
+    /// One for each.
+    Each(Buffer<u16>),
+}
+
+impl Placement {
+    /// The partition at a position.
+    #[inline]
+    pub fn get(&self, position: usize) -> usize {
+        match self {
+            Self::All(partition) => *partition,
+            Self::Each(partitions) => partitions[position].into(),
+        }
+    }
+
+    /// The partitions at some positions.
+    pub fn select(&self, positions: impl Iterator<Item = usize>) -> Self {
+        match self {
+            Self::All(_) => self.clone(),
+            Self::Each(partitions) => Self::Each(positions.map(|position| partitions[position]).collect()),
+        }
+    }
+}
+
+/// What one partition knows as the home of a range of ordinals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Home {
+    /// The first ordinal of the range.
+    pub first: u64,
+    /// The id of each vertex, ascending.
+    pub ids: IdList,
+    /// The partition of each vertex's master.
+    pub masters: Placement,
+}
+
+impl Home {
+    /// The ordinals that are at home here.
+    pub fn ordinals(&self) -> Range<u64> {
+        self.first..self.first + self.ids.len() as u64
+    }
+
+    /// The positions here of ordinals that are at home here.
+    pub fn positions<'a>(&self, ordinals: &'a Ascending) -> impl Iterator<Item = usize> + use<'a> {
+        let first = self.first;
+        ordinals.iter().map(move |ordinal| (ordinal - first) as usize)
+    }
+}
+
+/// The homes of a graph.
+#[derive(Clone, Debug)]
+pub struct Homes {
+    /// The first ordinal of every home, and then the number of vertices.
+    pub starts: Vec<u64>,
+    /// The homes of this process.
+    pub hosted: Vec<Home>,
+}
+
+impl Homes {
+    /// How many vertices the graph has.
+    pub fn vertices(&self) -> u64 {
+        self.starts.last().copied().unwrap_or(0)
+    }
+
+    /// Each home that has some of these ordinals, with their positions.
+    pub fn split<'a>(&'a self, ordinals: &'a Ascending) -> impl Iterator<Item = (usize, Range<usize>)> + 'a {
+        let positions = self.starts.windows(2).map(|home| ordinals.count_below(home[0])..ordinals.count_below(home[1]));
+        positions.enumerate().filter(|(_, positions)| !positions.is_empty())
+    }
+
+    /// Two rounds in which each hosted partition asks the homes about some ordinals. It gets their answers in order,
+    /// each with the number of ordinals that it covers.
+    pub fn ask<'a, A: Wire>(
+        &self,
+        exchange: &Exchange,
+        questions: impl IntoIterator<Item = &'a Ascending>,
+        answer: impl Fn(&Home, &Ascending) -> A + Sync,
+    ) -> Result<Vec<Vec<(usize, A)>>, Error> {
+        let (_, inboxes) = exchange.round(questions, |ordinals, outbox| {
+            self.split(ordinals).for_each(|(home, positions)| outbox.send(home, ordinals.slice(positions)));
+            Ok::<_, Error>(())
+        })?;
+        let (_, inboxes) = exchange.round(self.hosted.iter().zip(inboxes), |(home, inbox), outbox| {
+            inbox.iter().for_each(|(from, ordinals)| outbox.send(*from, (ordinals.len(), answer(home, ordinals))));
+            Ok::<_, Error>(())
+        })?;
+        Ok(inboxes.into_iter().map(|inbox| inbox.into_iter().map(|(_, answer)| answer).collect()).collect())
+    }
+
+    /// The ids of the ordinals that each hosted partition asks about.
+    pub fn ids_of<'a>(
+        &self,
+        exchange: &Exchange,
+        questions: impl IntoIterator<Item = &'a Ascending>,
+    ) -> Result<Vec<IdList>, Error> {
+        let answers = self.ask(exchange, questions, |home, ordinals| match ordinals {
+            Ascending::Run(run) => home.ids.slice((run.start - home.first) as usize..(run.end - home.first) as usize),
+            Ascending::List(_) => home.positions(ordinals).map(|position| home.ids.get(position)).collect(),
+        })?;
+        exchange.each(answers, |mut parts| {
+            Ok(match parts.len() {
+                1 => parts.swap_remove(0).1,
+                _ => parts.iter().flat_map(|(_, ids)| ids.iter()).collect(),
+            })
+        })
+    }
+
+    /// The masters' partitions of the ordinals that each hosted partition asks about.
+    pub fn masters_of<'a>(
+        &self,
+        exchange: &Exchange,
+        questions: impl IntoIterator<Item = &'a Ascending>,
+    ) -> Result<Vec<Placement>, Error> {
+        let answers = self.ask(exchange, questions, |home, ordinals| home.masters.select(home.positions(ordinals)))?;
+        exchange.each(answers, |mut parts| {
+            Ok(match parts.len() {
+                1 => parts.swap_remove(0).1,
+                _ => {
+                    let all = parts.iter().flat_map(|(len, part)| (0..*len).map(|position| part.get(position) as u16));
+                    Placement::Each(all.collect())
+                }
+            })
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! The ids of the input, and their order.
+
+use std::fmt;
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::Buffer;
+
+/// A vertex's rank in id order, from 0. In a result it is written as that vertex's id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Serialize, Deserialize)]
+#[serde(rename = "pregolya::Ordinal")]
+#[repr(transparent)]
+pub struct Ordinal(pub u64);
+
+impl Ordinal {
+    /// The name under which serde shows this type to a writer.
+    pub const SERDE_NAME: &str = "pregolya::Ordinal";
+}
+
+/// A borrowed id. The ids of one graph are all integers or all text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum IdRef<'a> {
+    /// An integer from −2^63 to 2^64 − 1, ordered as a number.
+    Integer(i128),
+    /// Any text, ordered bytewise.
+    Text(&'a str),
+}
+
+impl fmt::Display for IdRef<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(number) => number.fmt(formatter),
+            Self::Text(text) => text.fmt(formatter),
+        }
+    }
+}
+
+/// The value of an id that is a canonical decimal integer: from −2^63 to 2^64 − 1, with no plus sign, leading zero or
+/// `-0`. Only these are written back exactly as they were typed.
+#[inline]
+pub fn parse_integer(text: &[u8]) -> Option<i128> {
+    let magnitude = |digits: &[u8]| {
+        let digit = |byte: &u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
+        digits.iter().try_fold(0u64, |sum, byte| sum.checked_mul(10)?.checked_add(digit(byte)?)).map(i128::from)
+    };
+    match text {
+        [b'0'] => Some(0),
+        [b'1'..=b'9', ..] => magnitude(text),
+        [b'-', b'1'..=b'9', ..] => magnitude(&text[1..]).map(|value| -value).filter(|&value| value >= i64::MIN.into()),
+        _ => None,
+    }
+}
+
+/// Many strings in one allocation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Texts {
+    joined: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    /// Appends a string.
+    pub fn push(&mut self, text: &str) {
+        self.joined.push_str(text);
+        self.ends.push(self.joined.len());
+    }
+
+    /// How many strings there are.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The string at a position.
+    #[inline]
+    pub fn get(&self, position: usize) -> &str {
+        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        self.joined.get(start..self.ends[position]).unwrap_or_default()
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Texts {
+    fn from_iter<I: IntoIterator<Item = S>>(strings: I) -> Self {
+        let mut texts = Self::default();
+        strings.into_iter().for_each(|text| texts.push(text.as_ref()));
+        texts
+    }
+}
+
+/// A list of ids of one kind. The searching methods need it sorted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum IdList {
+    /// Every integer of a range.
+    Run(Range<u64>),
+    /// Any integers.
+    Integers(Buffer<i128>),
+    /// Text.
+    Texts(Texts),
+}
+
+impl Default for IdList {
+    fn default() -> Self {
+        Self::Run(0..0)
+    }
+}
+
+impl IdList {
+    /// How many ids there are.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Run(run) => run.end.saturating_sub(run.start) as usize,
+            Self::Integers(numbers) => numbers.len(),
+            Self::Texts(texts) => texts.len(),
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The id at a position.
+    #[inline]
+    pub fn get(&self, position: usize) -> IdRef<'_> {
+        match self {
+            Self::Run(run) => IdRef::Integer((run.start + position as u64).into()),
+            Self::Integers(numbers) => IdRef::Integer(numbers[position]),
+            Self::Texts(texts) => IdRef::Text(texts.get(position)),
+        }
+    }
+
+    /// All ids, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = IdRef<'_>> + Clone {
+        (0..self.len()).map(|position| self.get(position))
+    }
+
+    /// How many ids are below `id`.
+    pub fn count_below(&self, id: IdRef<'_>) -> usize {
+        if let (Self::Run(run), IdRef::Integer(number)) = (self, id) {
+            return (number - i128::from(run.start)).clamp(0, self.len() as i128) as usize;
+        }
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.get(middle) < id { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    /// Where `id` stands, if it is there.
+    pub fn position(&self, id: IdRef<'_>) -> Option<usize> {
+        Some(self.count_below(id)).filter(|&position| position < self.len() && self.get(position) == id)
+    }
+
+    /// Where the id that is typed as `text` stands, if it is there.
+    pub fn find(&self, text: &str) -> Option<usize> {
+        match self {
+            Self::Texts(_) => self.position(IdRef::Text(text)),
+            _ => self.position(IdRef::Integer(parse_integer(text.as_bytes())?)),
+        }
+    }
+
+    /// The ids at a range of positions.
+    pub fn slice(&self, positions: Range<usize>) -> Self {
+        match self {
+            Self::Run(run) => Self::Run(run.start + positions.start as u64..run.start + positions.end as u64),
+            _ => positions.map(|position| self.get(position)).collect(),
+        }
+    }
+}
+
+impl<'a> FromIterator<IdRef<'a>> for IdList {
+    /// Collects ids, all as text if any is text.
+    fn from_iter<I: IntoIterator<Item = IdRef<'a>>>(ids: I) -> Self {
+        let (mut numbers, mut texts) = (Vec::new(), Texts::default());
+        for id in ids {
+            match id {
+                IdRef::Integer(number) if texts.is_empty() => numbers.push(number),
+                IdRef::Integer(number) => texts.push(&number.to_string()),
+                IdRef::Text(text) => {
+                    numbers.drain(..).for_each(|number| texts.push(&number.to_string()));
+                    texts.push(text);
+                }
+            }
+        }
+        if !texts.is_empty() {
+            return Self::Texts(texts);
+        }
+        let start = u64::try_from(numbers.first().copied().unwrap_or(0)).ok();
+        match start.and_then(|start| Some(start..start.checked_add(numbers.len() as u64)?)) {
+            Some(run) if numbers.iter().copied().eq(run.clone().map(i128::from)) => Self::Run(run),
+            _ => Self::Integers(numbers.into()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_canonical_integers_are_numbers() {
+        for text in ["0", "7", "-7", "18446744073709551615", "-9223372036854775808"] {
+            assert_eq!(parse_integer(text.as_bytes()), text.parse().ok(), "{text}");
+        }
+        for text in ["", "-", "-0", "+7", "07", "7.0", "1e3", "18446744073709551616", "-9223372036854775809"] {
+            assert_eq!(parse_integer(text.as_bytes()), None, "{text}");
+        }
+    }
+}

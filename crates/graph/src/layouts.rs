@@ -1,0 +1,174 @@
+//! What a program needs of the edges, and the layouts that one partition keeps to meet it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::blocks::End;
+use crate::{Adjacency, Buffer, EdgeChunk, Tiles, Weight, WeightWidth};
+
+/// Whether a program uses edge weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum WeightUse {
+    /// It does not, so they are not read or checked.
+    #[default]
+    Ignored,
+    /// Only if the user names their column.
+    IfNamed,
+    /// It cannot run without them.
+    Required,
+}
+
+/// What a program needs of the graph. Only this is built, since building is most of a short run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Needs {
+    /// Edge weights.
+    pub weights: WeightUse,
+    /// The edges in no order.
+    pub stream: bool,
+    /// The out-edges of each vertex.
+    pub out_edges: bool,
+    /// The in-edges of each vertex.
+    pub in_edges: bool,
+    /// The edges in tiles.
+    pub tiles: bool,
+    /// Each vertex's count of out-edges and the sum of their weights, over all partitions.
+    pub degrees: bool,
+}
+
+impl Needs {
+    /// Nothing, as a base for a constant.
+    pub const NONE: Self = Self {
+        weights: WeightUse::Ignored,
+        stream: false,
+        out_edges: false,
+        in_edges: false,
+        tiles: false,
+        degrees: false,
+    };
+}
+
+/// The edges of one partition, in every layout that has been asked for. At least one is always there.
+pub struct Layouts<W> {
+    /// Whether every edge's reverse is here too, so that the out-edges serve as in-edges.
+    symmetric: bool,
+    stream: Option<Vec<EdgeChunk>>,
+    out_edges: Option<Adjacency<W>>,
+    in_edges: Option<Adjacency<W>>,
+    tiles: Option<Tiles<W>>,
+}
+
+/// [`Layouts`] of whichever weight type; [`with_layouts`](crate::with_layouts) opens it.
+pub enum AnyLayouts {
+    /// See [`WeightWidth::None`].
+    None(Layouts<()>),
+    /// See [`WeightWidth::Byte`].
+    Byte(Layouts<u8>),
+    /// See [`WeightWidth::Single`].
+    Single(Layouts<f32>),
+    /// See [`WeightWidth::Double`].
+    Double(Layouts<f64>),
+}
+
+/// Evaluates an expression that is generic in the weight type on the [`Layouts`] within an [`AnyLayouts`].
+#[macro_export]
+macro_rules! with_layouts {
+    ($any:expr, $layouts:ident => $body:expr) => {
+        match $any {
+            $crate::AnyLayouts::None($layouts) => $body,
+            $crate::AnyLayouts::Byte($layouts) => $body,
+            $crate::AnyLayouts::Single($layouts) => $body,
+            $crate::AnyLayouts::Double($layouts) => $body,
+        }
+    };
+}
+
+impl AnyLayouts {
+    pub(crate) fn new(stream: Vec<EdgeChunk>) -> Self {
+        match stream.iter().map(|chunk| chunk.weights.width()).max().unwrap_or_default() {
+            WeightWidth::None => Self::None(Layouts::new(stream)),
+            WeightWidth::Byte => Self::Byte(Layouts::new(stream)),
+            WeightWidth::Single => Self::Single(Layouts::new(stream)),
+            WeightWidth::Double => Self::Double(Layouts::new(stream)),
+        }
+    }
+}
+
+impl<W: Weight> Layouts<W> {
+    fn new(stream: Vec<EdgeChunk>) -> Self {
+        let symmetric = stream.iter().all(|chunk| chunk.both_ways);
+        Self { symmetric, stream: Some(stream), out_edges: None, in_edges: None, tiles: None }
+    }
+
+    /// The edges in no order, if they were asked for.
+    pub fn stream(&self) -> Option<&[EdgeChunk]> {
+        self.stream.as_deref()
+    }
+
+    /// The out-edges, if they were asked for.
+    #[inline]
+    pub fn out_edges(&self) -> Option<&Adjacency<W>> {
+        self.out_edges.as_ref()
+    }
+
+    /// The in-edges, if they were asked for.
+    #[inline]
+    pub fn in_edges(&self) -> Option<&Adjacency<W>> {
+        if self.symmetric { self.out_edges.as_ref() } else { self.in_edges.as_ref() }
+    }
+
+    /// The tiles, if they were asked for.
+    #[inline]
+    pub fn tiles(&self) -> Option<&Tiles<W>> {
+        self.tiles.as_ref()
+    }
+
+    /// Builds the layouts that are missing. Gives the local out-degrees if it counted them on the way.
+    pub(crate) fn arrange(&mut self, needs: Needs, vertices: usize) -> Option<Buffer<u32>> {
+        let tiles = needs.tiles && self.tiles.is_none();
+        let for_degrees = needs.degrees && !needs.tiles && self.tiles.is_none();
+        let out_edges = (needs.out_edges || needs.in_edges || for_degrees) && self.out_edges.is_none();
+        let in_edges = needs.in_edges && !self.symmetric && self.in_edges.is_none();
+        if !(tiles || out_edges || in_edges || needs.stream) {
+            return None;
+        }
+        let stream = self.stream.take().unwrap_or_else(|| self.to_stream());
+        // The last layout to be built uses the stream up, unless the program needs that too.
+        let mut uses = [tiles, out_edges, in_edges, needs.stream].iter().filter(|&&used| used).count();
+        let mut stream = stream.into_iter().map(Arc::new).collect::<Vec<_>>();
+        let mut chunks = || {
+            uses -= 1;
+            if uses == 0 { std::mem::take(&mut stream) } else { stream.clone() }
+        };
+        if in_edges {
+            self.in_edges = Some(Adjacency::build(chunks(), End::Target, vertices));
+        }
+        if out_edges {
+            self.out_edges = Some(Adjacency::build(chunks(), End::Source, vertices));
+        }
+        let degrees = tiles.then(|| {
+            let (tiles, degrees) = Tiles::build(chunks(), vertices);
+            self.tiles = Some(tiles);
+            degrees
+        });
+        self.stream = needs.stream.then(|| chunks().into_iter().map(Arc::unwrap_or_clone).collect());
+        degrees
+    }
+
+    /// A copy of the edges in no order, from whichever layout there is.
+    pub fn to_stream(&self) -> Vec<EdgeChunk> {
+        match (&self.stream, &self.out_edges, &self.tiles) {
+            (Some(stream), _, _) => stream.clone(),
+            (_, Some(out_edges), _) => out_edges.to_stream(self.symmetric),
+            (_, _, tiles) => tiles.iter().flat_map(|tiles| tiles.to_stream(self.symmetric)).collect(),
+        }
+    }
+
+    /// Folds the weights of each vertex's local out-edges into its item of `totals`.
+    pub(crate) fn fold_out_edges<T: Send>(&self, totals: &mut [T], add: impl Fn(&mut T, f64) + Sync) {
+        match (&self.out_edges, &self.tiles) {
+            (Some(out_edges), _) => out_edges.fold(totals, add),
+            (_, tiles) => tiles.iter().for_each(|tiles| tiles.fold(totals, &add)),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Ids, one partition's masters, mirrors and edges, and the layouts that a program can ask for.
+//!
+//! A vertex has three names. Its *id* is what the input called it. Its [`Ordinal`] is its rank in id order, the same in
+//! every partition. Its *local index* is a `u32` within one partition, where masters come first, in ordinal order.
+
+mod adjacency;
+mod ascending;
+mod bitset;
+mod blocks;
+mod buffer;
+mod degrees;
+mod graph;
+mod homes;
+mod ids;
+mod layouts;
+pub mod memory;
+mod mirrors;
+mod partition;
+mod stream;
+mod tiles;
+mod weights;
+
+pub use adjacency::{Adjacency, Link};
+pub use ascending::Ascending;
+pub use bitset::{Bitset, ones};
+pub use buffer::Buffer;
+pub use graph::{Facts, Graph, Values};
+pub use homes::{Home, Homes, Placement};
+pub use ids::{IdList, IdRef, Ordinal, Texts, parse_integer};
+pub use layouts::{AnyLayouts, Layouts, Needs, WeightUse};
+pub use mirrors::{Mirrors, Peer, Role, Side, Update};
+pub use partition::Partition;
+pub use stream::EdgeChunk;
+pub use tiles::{TILE_SOURCES, TileEdge, Tiles};
+pub use weights::{Weight, WeightWidth, Weights};
+
+/// The most vertices, masters and mirrors together, that one partition holds.
+pub const MAX_LOCAL_VERTICES: usize = u32::MAX as usize;
+
+/// Why a graph could not be arranged or queried.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A round failed.
+    #[error(transparent)]
+    Exchange(#[from] pregolya_exchange::Error),
+    /// A vertex has more out-edges than a degree can count.
+    #[error("a vertex has {} or more out-edges, which is the limit", u32::MAX)]
+    DegreeTooLarge,
+    /// A program needs weights that were not read.
+    #[error("this program needs edge weights, and the graph was loaded without them")]
+    NoWeights,
+    /// An id was asked for that the graph does not have.
+    #[error("{0:?} is not a vertex of the graph")]
+    UnknownVertex(String),
+}

@@ -1,0 +1,51 @@
+//! Advice to the processor and the kernel. This is the only `unsafe` code of the crate.
+#![allow(unsafe_code)]
+
+use bytemuck::Pod;
+
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+
+/// Starts loading `items[index]` into the cache. The index may be out of bounds.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing that the program can see and faults at no address; every x86-64 has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// An empty vector whose room is backed by huge pages where the system has them, which makes first touches and
+/// random access several times cheaper.
+pub fn huge_vec<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::with_capacity(capacity);
+    #[cfg(target_os = "linux")]
+    if let Some((start, len)) = whole_pages(items.spare_capacity_mut()) {
+        // SAFETY: the range lies within the vector's allocation, and this advice leaves contents as they are.
+        let _ = unsafe { rustix::mm::madvise(start, len, rustix::mm::Advice::LinuxHugepage) };
+    }
+    items
+}
+
+/// Returns the memory of these items to the system. Each then holds either its old value or zero.
+pub(crate) fn release<T: Pod>(items: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    if let Some((start, len)) = whole_pages(items) {
+        // SAFETY: the range lies within an exclusive borrow, and any bytes that it holds afterwards are valid `Pod`.
+        let _ = unsafe { rustix::mm::madvise(start, len, rustix::mm::Advice::LinuxDontNeed) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = items;
+}
+
+#[cfg(target_os = "linux")]
+fn whole_pages<T>(items: &mut [T]) -> Option<(*mut std::ffi::c_void, usize)> {
+    let start = items.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let len = size_of_val(items).checked_sub(skipped)? / HUGE_PAGE * HUGE_PAGE;
+    (len > 0).then(|| (start.wrapping_add(skipped).cast(), len))
+}

@@ -1,0 +1,85 @@
+//! One partition: the unit of placement, logging and recovery.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, Mirrors, Ordinal, with_layouts};
+
+/// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
+pub struct Partition {
+    index: usize,
+    masters: Ascending,
+    mirrors: Mirrors,
+    pub(crate) layouts: AnyLayouts,
+    pub(crate) out_degrees: Option<Buffer<u32>>,
+    pub(crate) out_weights: Option<Buffer<f64>>,
+}
+
+impl Partition {
+    /// Takes edges between local indices: the positions in `masters`, followed by the mirrors.
+    pub fn new(index: usize, masters: Ascending, mirrors: Mirrors, edges: Vec<EdgeChunk>) -> Self {
+        Self { index, masters, mirrors, layouts: AnyLayouts::new(edges), out_degrees: None, out_weights: None }
+    }
+
+    /// Which partition this is, from 0.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The ordinals of the masters. A master's position here is its local index.
+    #[inline]
+    pub fn masters(&self) -> &Ascending {
+        &self.masters
+    }
+
+    /// The mirrors, and the calls that sync them with their masters.
+    #[inline]
+    pub fn mirrors(&self) -> &Mirrors {
+        &self.mirrors
+    }
+
+    /// The local indices of the mirrors.
+    pub fn mirror_indices(&self) -> Range<u32> {
+        self.masters.len() as u32..self.local_vertices() as u32
+    }
+
+    /// How many masters and mirrors there are.
+    #[inline]
+    pub fn local_vertices(&self) -> usize {
+        self.masters.len() + self.mirrors.ordinals.len()
+    }
+
+    /// The ordinal of a master or mirror.
+    #[inline]
+    pub fn ordinal(&self, local: u32) -> Ordinal {
+        Ordinal(match (local as usize).checked_sub(self.masters.len()) {
+            Some(mirror) => self.mirrors.ordinals[mirror],
+            None => self.masters.get(local as usize),
+        })
+    }
+
+    /// The local edges.
+    #[inline]
+    pub fn layouts(&self) -> &AnyLayouts {
+        &self.layouts
+    }
+
+    /// Each master's count of out-edges in the whole graph; empty unless degrees were asked for.
+    #[inline]
+    pub fn out_degrees(&self) -> &[u32] {
+        self.out_degrees.as_deref().unwrap_or_default()
+    }
+
+    /// Each master's sum of out-weights in the whole graph, if degrees were asked for and there are weights.
+    #[inline]
+    pub fn out_weights(&self) -> Option<&[f64]> {
+        self.out_weights.as_deref()
+    }
+
+    /// Gives the edge stream to `visit` in pieces, on many threads. It is empty unless it was asked for.
+    pub fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
+        let stream = with_layouts!(&self.layouts, layouts => layouts.stream());
+        stream.unwrap_or_default().par_iter().with_max_len(1).for_each(&visit);
+    }
+}

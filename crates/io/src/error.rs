@@ -1,0 +1,127 @@
+//! What can be wrong with a file, and what to do about it.
+
+use std::path::{Path, PathBuf};
+
+use crate::MAX_ID_BYTES;
+use crate::read::MAX_LINE_BYTES;
+
+/// Why reading or writing failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Something is wrong with a file, or with one of its lines.
+    #[error("{}{}: {cause}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The line, from 1.
+        line: Option<u64>,
+        /// What is wrong.
+        cause: Cause,
+    },
+    /// A result's values cannot be shown as a table.
+    #[error("the result cannot be written as a table: {0}")]
+    Row(String),
+    /// One partition read more distinct ids than it can number.
+    #[error("one partition read more than 4 billion distinct ids, which is the limit; use more --partitions")]
+    TooManyIds,
+    /// The graph could not be queried.
+    #[error(transparent)]
+    Graph(#[from] pregolya_graph::Error),
+    /// A round failed.
+    #[error(transparent)]
+    Exchange(#[from] pregolya_exchange::Error),
+}
+
+/// What is wrong with a file or a line.
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    /// The system refused.
+    #[error(transparent)]
+    System(#[from] std::io::Error),
+    /// A compressed stream is damaged.
+    #[error("the gzip stream is broken or cut short ({0})")]
+    Compression(std::io::Error),
+    /// The file is of a kind that is not read or written.
+    #[error("{0}")]
+    Unsupported(String),
+    /// An output would replace a file that the run also reads or writes.
+    #[error("the run also uses this file, so writing here would destroy it; choose another name")]
+    Overwrite,
+    /// The bytes are not text.
+    #[error("this is not UTF-8 text; save the file as UTF-8 or, if it is compressed with gzip, end its name in .gz")]
+    NotText,
+    /// A carriage return has no line feed after it.
+    #[error("a line ends in a carriage return alone; save the file with LF or CRLF line ends")]
+    BareCarriageReturn,
+    /// A line is past the limit.
+    #[error("a row is longer than {} MiB, which is the limit; is a quote left open?", MAX_LINE_BYTES >> 20)]
+    LineTooLong,
+    /// An id is past the limit.
+    #[error("an id is longer than {MAX_ID_BYTES} bytes, which is the limit")]
+    IdTooLong,
+    /// A quoted field does not end.
+    #[error("a quote is opened and never closed")]
+    UnclosedQuote,
+    /// A quoted field is followed by more than its separator.
+    #[error("text follows a closing quote; within quotes, write a quote twice")]
+    TextAfterQuote,
+    /// A file that is split on blanks seems to be CSV.
+    #[error("this looks like CSV, but the file is being split on spaces and tabs: found {0:?}; pass --format csv")]
+    LooksLikeCsv(String),
+    /// More than one separator fits.
+    #[error("both {0:?} and {1:?} could separate the fields; choose one with --separator")]
+    AmbiguousSeparator(char, char),
+    /// A row has the wrong number of fields.
+    #[error("expected {expected} fields, found {found} in {row:?}; fix or remove this line")]
+    FieldCount {
+        /// How many a row has.
+        expected: usize,
+        /// How many this one has.
+        found: usize,
+        /// The start of the row.
+        row: String,
+    },
+    /// An endpoint or vertex has no id.
+    #[error("an id is empty in {0:?}; fix or remove this line")]
+    EmptyId(String),
+    /// A weight is not usable.
+    #[error("expected a finite weight that is not negative, found {0:?}; fix or remove this line")]
+    BadWeight(String),
+    /// A line could be a comment or a row.
+    #[error("{0:?} could be a comment or a row; move a comment above the first row, or pass --format csv for a row")]
+    CommentOrRow(String),
+    /// The header stands among the rows.
+    #[error("the header comes again, as if files were joined; remove this line")]
+    RepeatedHeader,
+    /// The first row could be a header or data.
+    #[error("cannot tell whether {row:?} is a header; pass {options}")]
+    HeaderUnsettled {
+        /// The start of the row.
+        row: String,
+        /// The options that settle it.
+        options: &'static str,
+    },
+    /// The columns to read are not clear.
+    #[error("{0}")]
+    Columns(String),
+}
+
+impl Cause {
+    /// This cause, in a file.
+    pub fn in_file(self, path: &Path) -> Error {
+        Error::File { path: path.into(), line: None, cause: self }
+    }
+
+    /// This cause, on a line of a file.
+    pub fn at(self, path: &Path, line: u64) -> Error {
+        Error::File { path: path.into(), line: Some(line), cause: self }
+    }
+}
+
+/// The start of some input, short enough for a message.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    const SHOWN: usize = 100;
+    let bytes = bytes.trim_ascii_end();
+    let text = String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN)]);
+    if bytes.len() > SHOWN { format!("{text}…") } else { text.into() }
+}

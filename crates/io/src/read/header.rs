@@ -1,0 +1,100 @@
+//! Finds the first row of a table below any title, and weighs the signs that it is a header.
+
+use pregolya_graph::parse_integer;
+
+use super::dialect::{Dialect, SampleRow};
+use super::fields::number;
+use super::names::{self, MAX_TITLE_ROWS};
+use super::options::{Format, Kind};
+
+/// A text file has a header only by its names. But words above this many rows of numbers are hardly an edge either.
+const CONVINCING_ROWS: usize = 20;
+
+/// What the first row is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum FirstRow {
+    Header,
+    Data,
+    /// A header, unless its ids all occur again among the edges.
+    HeaderIfNew,
+    /// Data, if its ids all occur again among the edges.
+    DataIfSeen,
+    Unsettled,
+}
+
+impl FirstRow {
+    pub fn names_columns(self) -> bool {
+        matches!(self, Self::Header | Self::HeaderIfNew)
+    }
+}
+
+/// How many rows at the top of a CSV file are a title: they do not fill a row of the table, and a header follows.
+pub(super) fn title_rows(rows: &[SampleRow], dialect: &Dialect, kind: Kind, given: &[&str]) -> usize {
+    if dialect.format != Format::Csv {
+        return 0;
+    }
+    let filled = |row: &SampleRow| row.cells.iter().filter(|cell| !cell.is_empty()).count();
+    let is_remark = |row: &SampleRow| row.cells[0].starts_with(['#', '%']) || row.cells[0].starts_with("sep=");
+    let named = |row: &SampleRow| {
+        names::all_usual(&row.cells, kind) || !given.is_empty() && given.iter().all(|name| has_name(row, name))
+    };
+    if let Some(header) = rows.iter().take(MAX_TITLE_ROWS).position(named) {
+        let width = rows[header].cells.len();
+        let is_title = |row: &SampleRow| filled(row) < kind.ids().max(width.min(2)) || row.cells.len() != width;
+        if rows[..header].iter().all(|row| is_title(row) || is_remark(row)) {
+            return header;
+        }
+    }
+    let short = rows.iter().take_while(|row| kind == Kind::Edges && filled(row) < 2).count();
+    let header_follows = rows.len() > short && text_above_numbers(&rows[short..], dialect).any(|is| is);
+    if header_follows { short } else { rows[..short].iter().take_while(|row| is_remark(row)).count() }
+}
+
+fn has_name(row: &SampleRow, name: &str) -> bool {
+    !names::columns_named(&row.cells, &[name]).is_empty()
+}
+
+/// For each column, whether the first row has text and all below have numbers or nothing.
+fn text_above_numbers(rows: &[SampleRow], dialect: &Dialect) -> impl Iterator<Item = bool> {
+    let is_number = |cell: &String| number(cell.as_bytes(), dialect.separator.allows_decimal_comma()).is_some();
+    rows[0].cells.iter().enumerate().map(move |(column, cell)| {
+        let mut below =
+            rows[1..].iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty()).peekable();
+        !cell.is_empty() && !is_number(cell) && below.peek().is_some() && below.all(is_number)
+    })
+}
+
+/// Judges the first of some rows by what can be seen without reading them all. `given` holds the column names in the
+/// options, and `id_columns` says where the ids are if there is no header.
+pub(super) fn judge(
+    rows: &[SampleRow],
+    dialect: &Dialect,
+    kind: Kind,
+    given: &[&str],
+    id_columns: &[usize],
+) -> FirstRow {
+    let cells = &rows[0].cells;
+    if dialect.format != Format::Konect && names::any_usual(cells, kind) {
+        return FirstRow::Header;
+    }
+    let is_integer = |column: &usize| cells.get(*column).is_some_and(|cell| parse_integer(cell.as_bytes()).is_some());
+    let integers = given.is_empty() && id_columns.iter().all(is_integer);
+    if dialect.format != Format::Csv {
+        let suspect = rows.len() > CONVINCING_ROWS && text_above_numbers(rows, dialect).all(|is| is);
+        return match (given.is_empty(), suspect) {
+            (false, _) => FirstRow::Header,
+            (true, true) => FirstRow::DataIfSeen,
+            (true, false) => FirstRow::Data,
+        };
+    }
+    if *cells == ["0", "1"] || *cells == ["0", "1", "2"] {
+        return FirstRow::Unsettled;
+    }
+    let header = !given.is_empty() || cells[0].is_empty() || text_above_numbers(rows, dialect).any(|is| is);
+    match (header, integers) {
+        (true, true) => FirstRow::Unsettled,
+        (true, false) => FirstRow::HeaderIfNew,
+        (false, true) => FirstRow::Data,
+        (false, false) => FirstRow::DataIfSeen,
+    }
+}

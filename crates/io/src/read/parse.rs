@@ -1,0 +1,92 @@
+//! Turns a piece of text into rows.
+
+use super::dialect::is_comment;
+use super::fields::{Field, Separator, Text, number};
+use super::options::Format;
+use super::plain::PlainShape;
+use super::plan::Plan;
+use super::source::{Failure, Piece};
+use crate::error::excerpt;
+use crate::rows::usable_weight;
+use crate::{Cause, RowWriter};
+
+pub(super) struct Parser<'a> {
+    plan: &'a Plan,
+    writer: RowWriter<'a>,
+    fields: Vec<Field>,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(plan: &'a Plan, writer: RowWriter<'a>) -> Self {
+        Self { plan, writer, fields: Vec::new() }
+    }
+
+    pub fn parse(&mut self, Piece { text, start }: Piece<'_>) -> Result<(), Failure> {
+        let shape = PlainShape::of(self.plan);
+        let mut ascii = None;
+        let mut at = 0;
+        while at < text.end {
+            if let Some(shape) = shape {
+                at = shape.parse_rows(text, at, &mut self.writer);
+            }
+            if at < text.end {
+                let lines = &text.bytes[..text.end];
+                let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
+                at = self.parse_row(text, at, ascii).map_err(|cause| (start.after(&text.bytes[..at]), cause))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads any row, and gives the start of the next.
+    #[inline]
+    fn parse_row(&mut self, text: Text<'_>, at: usize, ascii: bool) -> Result<usize, Cause> {
+        let Plan { dialect, columns, width, header_ids, .. } = self.plan;
+        let next = dialect.separator.split(text, at, &mut self.fields)?;
+        let (row, fields) = (&text.bytes[at..next], &self.fields[..]);
+        if fields.iter().all(|field| field.is_empty()) {
+            return Ok(next);
+        }
+        if dialect.format != Format::Csv && is_comment(row) {
+            return if fields.len() == *width { Err(Cause::CommentOrRow(excerpt(row))) } else { Ok(next) };
+        }
+        let fits = match dialect.format {
+            Format::Csv => fields.len() == *width,
+            Format::Text => fields.len() >= *width,
+            // KONECT leaves out the trailing columns of some rows.
+            Format::Konect => columns.ends.iter().chain(&columns.weight).all(|&column| column < fields.len()),
+        };
+        if !fits {
+            return Err(Cause::FieldCount { expected: *width, found: fields.len(), row: excerpt(row) });
+        }
+        let (source, target) = (fields[columns.ends[0]].bytes(text), fields[columns.ends[1]].bytes(text));
+        for id in [&*source, &*target] {
+            if id.is_empty() {
+                return Err(Cause::EmptyId(excerpt(row)));
+            }
+            if !ascii && (id.contains(&0) || std::str::from_utf8(id).is_err()) {
+                return Err(Cause::NotText);
+            }
+            if dialect.separator == Separator::Blanks && id[0] == b'"' && !id[1..].ends_with(b"\"") {
+                return Err(Cause::LooksLikeCsv(excerpt(row)));
+            }
+        }
+        if header_ids.as_ref().is_some_and(|[a, b]| source.ends_with(a) && *target == **b && self.is_header(&source, a))
+        {
+            return Err(Cause::RepeatedHeader);
+        }
+        let weight = columns.weight.map_or(Ok(1.0), |column| {
+            let field = fields[column].bytes(text);
+            let weight = number(&field, dialect.separator.allows_decimal_comma()).and_then(usable_weight);
+            weight.ok_or_else(|| Cause::BadWeight(excerpt(&field)))
+        })?;
+        self.writer.push(&source, &target, weight)?;
+        Ok(next)
+    }
+
+    /// A joined file may bring its byte order mark along. One id alone proves nothing: a vertex may be called "id".
+    fn is_header(&self, source: &[u8], name: &[u8]) -> bool {
+        let [first, second] = self.plan.columns.ends;
+        first != second && source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source) == name
+    }
+}

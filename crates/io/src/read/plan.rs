@@ -1,0 +1,139 @@
+//! Everything that is decided about a table from its first lines, before it is read in parallel.
+
+use std::path::Path;
+
+use pregolya_graph::WeightUse;
+
+use super::columns::{Chooser, Columns};
+use super::dialect::{Dialect, sample};
+use super::fields::{Separator, Text};
+use super::header::{self, FirstRow};
+use super::options::{Format, Kind, ReadOptions};
+use super::source::{Failure, MAX_LINE_BYTES, Place, Source, padded};
+use crate::Cause;
+use crate::error::excerpt;
+
+const HEAD_BYTES: usize = 64 << 10;
+
+pub(super) struct Plan {
+    pub dialect: Dialect,
+    pub columns: Columns,
+    /// How many fields a row has.
+    pub width: usize,
+    /// The cells of the header at the two ends, if there is one.
+    pub header_ids: Option<[Vec<u8>; 2]>,
+    /// Where the rows start, after the first if that is in doubt.
+    pub rows_start: Place,
+    pub doubt: Option<Doubt>,
+    /// The format and columns, in words.
+    pub description: String,
+}
+
+/// A first row that is read as `first_row` says, provided that the rest of the edges bear that out.
+pub(super) struct Doubt {
+    pub first_row: FirstRow,
+    pub ids: [String; 2],
+    pub start: Place,
+    pub bytes: Vec<u8>,
+}
+
+pub(super) struct Request<'a> {
+    pub path: &'a Path,
+    pub kind: Kind,
+    pub options: &'a ReadOptions,
+    pub weights: WeightUse,
+}
+
+impl Request<'_> {
+    pub fn plan(&self, source: &mut Source) -> Result<Plan, Failure> {
+        let mut len = HEAD_BYTES;
+        loop {
+            let whole = source.peek(len).map_err(|cause| (Place::default(), cause))?;
+            let mut head = source.head.clone();
+            // With no line end in sight, the bytes still tell what kind of file this is.
+            let end = memchr::memrchr(b'\n', &head).filter(|_| !whole).map_or(head.len(), |at| at + 1);
+            let text = padded(&mut head, 0, end);
+            let dialect = Dialect::detect(self.path, text, self.kind, &self.options.of(self.kind))?;
+            let (rows, failure) = sample(text, dialect.body, dialect.separator);
+            let cut_short = !whole && rows.len() < 2 && matches!(failure, None | Some((_, Cause::UnclosedQuote)));
+            match failure {
+                _ if cut_short && len > MAX_LINE_BYTES => {
+                    return Err((place(text, rows.first().map_or(dialect.body, |row| row.start)), Cause::LineTooLong));
+                }
+                _ if cut_short => len *= 4,
+                Some((at, cause)) if rows.is_empty() => return Err((place(text, at), cause)),
+                _ => return self.plan_rows(text, dialect, &rows),
+            }
+        }
+    }
+
+    fn plan_rows(&self, text: Text<'_>, dialect: Dialect, rows: &[super::dialect::SampleRow]) -> Result<Plan, Failure> {
+        let (kind, options) = (self.kind, self.options);
+        let given = self.given_names();
+        let rows = &rows[header::title_rows(rows, &dialect, kind, &given)..];
+        let Some(first) = rows.first() else {
+            let (columns, rows_start, description) = (Columns::default(), place(text, text.end), "no rows".into());
+            return Ok(Plan { dialect, columns, width: 0, header_ids: None, rows_start, doubt: None, description });
+        };
+        let start = place(text, first.start);
+        let row = &text.bytes[first.start..first.end];
+        if first.cells.len() < kind.ids() {
+            return Err((
+                start,
+                Cause::FieldCount { expected: kind.ids(), found: first.cells.len(), row: excerpt(row) },
+            ));
+        }
+        let first_row = match options.of(kind).header {
+            Some(true) => FirstRow::Header,
+            Some(false) => FirstRow::Data,
+            None => {
+                let by_position = Chooser { cells: &first.cells, is_header: false }.ends(kind, options);
+                header::judge(rows, &dialect, kind, &given, &by_position.unwrap_or([0, 1]))
+            }
+        };
+        if first_row == FirstRow::Unsettled {
+            return Err((start, Cause::HeaderUnsettled { row: excerpt(row), options: kind.header_options() }));
+        }
+        let chooser = Chooser { cells: &first.cells, is_header: first_row.names_columns() };
+        let columns = chooser.choose(kind, options, self.weights, &dialect).map_err(|cause| (start, cause))?;
+        let ids = columns.ends.map(|column| first.cells[column].clone());
+        Ok(Plan {
+            description: describe(&dialect, &chooser, columns),
+            dialect,
+            columns,
+            width: first.cells.len(),
+            header_ids: chooser.is_header.then(|| ids.clone().map(String::into_bytes)),
+            rows_start: if first_row == FirstRow::Data { start } else { start.after(row) },
+            doubt: matches!(first_row, FirstRow::HeaderIfNew | FirstRow::DataIfSeen).then(|| Doubt {
+                first_row,
+                ids,
+                start,
+                bytes: row.to_vec(),
+            }),
+        })
+    }
+
+    /// The columns that the options give by name.
+    fn given_names(&self) -> Vec<&str> {
+        let ReadOptions { src, dst, weight, vertices_id, .. } = self.options;
+        let given = if self.kind == Kind::Edges { vec![src, dst, weight] } else { vec![vertices_id] };
+        given.into_iter().flatten().map(String::as_str).filter(|name| name.parse::<i64>().is_err()).collect()
+    }
+}
+
+fn place(text: Text<'_>, at: usize) -> Place {
+    Place { byte: 0, line: Some(1) }.after(&text.bytes[..at])
+}
+
+fn describe(dialect: &Dialect, chooser: &Chooser<'_>, columns: Columns) -> String {
+    let format = match (dialect.format, dialect.separator) {
+        (_, Separator::Csv(b',')) => "csv".into(),
+        (_, Separator::Csv(separator)) => format!("csv separated by {:?}", char::from(separator)),
+        (Format::Konect, _) => "konect".into(),
+        _ => "text".to_owned(),
+    };
+    let [source, target] = columns.ends.map(|column| chooser.show(column));
+    let ends = if source == target { format!("ids in {source}") } else { format!("{source} to {target}") };
+    let weight = columns.weight.map(|column| format!(", weight {}", chooser.show(column))).unwrap_or_default();
+    format!("{format}, {ends}{weight}")
+}

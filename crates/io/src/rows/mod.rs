@@ -1,0 +1,166 @@
+//! The rows that one partition has read, before any vertex has a number.
+//!
+//! An id that is a small integer stands for itself. Any other is swapped for a token, so that an edge is always two
+//! `u32`s.
+
+mod chunks;
+mod interner;
+mod key;
+mod numbers;
+
+use std::sync::Mutex;
+use std::sync::PoisonError;
+
+use pregolya_graph::{EdgeChunk, parse_integer};
+use rayon::prelude::*;
+
+use self::chunks::ChunkWriter;
+use self::interner::{Interner, Requests};
+pub use self::numbers::NumberedRows;
+use crate::Cause;
+use crate::error::excerpt;
+
+/// The longest id.
+pub const MAX_ID_BYTES: usize = 1 << 16;
+
+/// A writer hands on its rows when it has this many, while they are still in cache.
+const BATCH: usize = 1 << 13;
+
+/// Edges between ids. Many threads can add to it at once, each through a [`RowWriter`].
+#[derive(Default)]
+pub struct Rows {
+    weighted: bool,
+    interner: Interner,
+    stored: Mutex<Stored>,
+}
+
+#[derive(Default)]
+struct Stored {
+    small: Vec<EdgeChunk>,
+    largest_small: u32,
+    tokens: Vec<EdgeChunk>,
+}
+
+impl Rows {
+    /// No rows yet. Weights are kept only if `weighted`.
+    pub fn new(weighted: bool) -> Self {
+        Self { weighted, ..Self::default() }
+    }
+
+    /// A writer for one thread. Its rows are stored by the time it is dropped.
+    pub fn writer(&self) -> RowWriter<'_> {
+        RowWriter {
+            rows: self,
+            small: ChunkWriter::new(self.weighted),
+            largest_small: 0,
+            tokens: ChunkWriter::new(self.weighted),
+            requests: Requests::default(),
+        }
+    }
+
+    /// How many rows there are.
+    pub fn count(&self) -> u64 {
+        let stored = lock(&self.stored);
+        stored.small.iter().chain(&stored.tokens).map(|chunk| chunk.ends.len() as u64).sum()
+    }
+
+    /// Whether an id occurs.
+    pub fn contains(&self, id: &[u8]) -> bool {
+        let among_small = |id| lock(&self.stored).small.iter().any(|chunk| chunk.ends.as_flattened().contains(&id));
+        self.interner.contains(id) || small_integer(id).is_some_and(among_small)
+    }
+
+    /// Whether every id is a canonical integer.
+    pub fn all_integers(&mut self) -> bool {
+        self.interner.shards().par_iter().all(|shard| shard.entries().all(|(id, _)| parse_integer(&id).is_some()))
+    }
+}
+
+/// Adds rows to a [`Rows`] from one thread.
+pub struct RowWriter<'a> {
+    rows: &'a Rows,
+    small: ChunkWriter,
+    largest_small: u32,
+    tokens: ChunkWriter,
+    requests: Requests,
+}
+
+impl RowWriter<'_> {
+    /// Adds an edge. An id must not be empty, and a weight must be finite and not negative.
+    pub fn edge(&mut self, source: &str, target: &str, weight: f64) -> Result<(), Cause> {
+        if source.is_empty() || target.is_empty() {
+            return Err(Cause::EmptyId(excerpt(format!("{source},{target}").as_bytes())));
+        }
+        let weight = usable_weight(weight).ok_or_else(|| Cause::BadWeight(weight.to_string()))?;
+        self.push(source.as_bytes(), target.as_bytes(), weight)
+    }
+
+    /// Adds an edge whose ids are known to be UTF-8 and not empty, and whose weight is known to be usable.
+    #[inline]
+    pub(crate) fn push(&mut self, source: &[u8], target: &[u8], weight: f64) -> Result<(), Cause> {
+        if let Some(ends) = small_integer(source).and_then(|source| Some([source, small_integer(target)?])) {
+            self.push_small(ends, weight);
+            return Ok(());
+        }
+        if source.len().max(target.len()) > MAX_ID_BYTES {
+            return Err(Cause::IdTooLong);
+        }
+        self.push_interned(source, target, weight);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn push_small(&mut self, ends: [u32; 2], weight: f64) {
+        self.small.push(ends, weight);
+        if self.small.pending().len() == BATCH {
+            self.flush_small();
+        }
+    }
+
+    #[inline]
+    fn push_interned(&mut self, source: &[u8], target: &[u8], weight: f64) {
+        self.requests.push(&self.rows.interner, source);
+        self.requests.push(&self.rows.interner, target);
+        self.tokens.push([0, 0], weight);
+        if self.tokens.pending().len() == BATCH {
+            self.flush_tokens();
+        }
+    }
+
+    fn flush_small(&mut self) {
+        self.largest_small = self.small.pending().as_flattened().iter().fold(self.largest_small, |a, &b| a.max(b));
+        self.small.flush();
+    }
+
+    fn flush_tokens(&mut self) {
+        self.rows.interner.resolve(&mut self.requests, self.tokens.pending().as_flattened_mut());
+        self.tokens.flush();
+    }
+}
+
+impl Drop for RowWriter<'_> {
+    fn drop(&mut self) {
+        self.flush_small();
+        self.flush_tokens();
+        let mut stored = lock(&self.rows.stored);
+        stored.small.extend(self.small.finish());
+        stored.tokens.extend(self.tokens.finish());
+        stored.largest_small = stored.largest_small.max(self.largest_small);
+    }
+}
+
+/// The weight, with −0 made 0, if it is finite and not negative.
+#[inline]
+pub(crate) fn usable_weight(weight: f64) -> Option<f64> {
+    (0.0..=f64::MAX).contains(&weight).then_some(weight + 0.0)
+}
+
+#[inline]
+fn small_integer(id: &[u8]) -> Option<u32> {
+    if id.len() > 10 { None } else { parse_integer(id)?.try_into().ok() }
+}
+
+/// A poisoned lock means that a thread has panicked, and that panic is already on its way to the caller.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,191 @@
+//! Gives each id its ordinal, by a sample sort: every partition sends its sorted ids to the homes of their ranges, and
+//! each home merges what it gets and answers with the ranks.
+
+use itertools::Itertools;
+use pregolya_exchange::{Exchange, Inbox};
+use pregolya_graph::{Ascending, Bitset, EdgeChunk, Facts, Home, Homes, IdList, Placement, Weights, parse_integer};
+use pregolya_io::{NumberedRows, Rows, Tables};
+use rayon::prelude::*;
+
+use crate::Error;
+
+/// How many ids each partition offers as bounds between the homes.
+const SAMPLES: usize = 64;
+
+/// The edges that one partition has read, between positions in a list of ordinals.
+pub(crate) struct Share {
+    pub ordinals: Ascending,
+    pub edges: Vec<EdgeChunk>,
+}
+
+/// A graph whose vertices have ordinals, and whose edges are still where they were read.
+pub struct Numbered {
+    pub(crate) facts: Facts,
+    pub(crate) homes: Homes,
+    pub(crate) shares: Vec<Share>,
+}
+
+/// Numbers the ids of all partitions together, and checks them against the vertex table.
+pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
+    let Tables { mut edges, vertices, undirected, weighted, .. } = tables;
+    let has_table = vertices.is_some();
+    let mut vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
+    let integers =
+        edges.iter_mut().zip(&mut vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
+    let text_ids = !exchange.all_reduce(integers, |a, b| a && b)?;
+
+    let read = exchange.each(edges.into_iter().zip(vertices), |(edges, listed)| {
+        let NumberedRows { ids, mut edges } = edges.numbered(text_ids)?;
+        edges.iter_mut().for_each(|chunk| chunk.both_ways = undirected);
+        Ok::<_, Error>(([ids, distinct_ids(listed.numbered(text_ids)?)?], edges))
+    })?;
+    let (ids, edges): (Vec<[IdList; 2]>, Vec<_>) = read.into_iter().unzip();
+    let bounds = home_bounds(exchange, ids.iter().map(|ids| &ids[usize::from(has_table)]))?;
+
+    let (_, inboxes) = exchange.round(ids, |ids, outbox| {
+        let [endpoints, listed] = ids.map(|ids| cut(ids, &bounds));
+        endpoints.into_iter().zip(listed).enumerate().for_each(|(home, ids)| outbox.send(home, ids));
+        Ok::<_, Error>(())
+    })?;
+    let merged = exchange.each(inboxes, |inbox| merge(inbox, has_table))?;
+    let counts = exchange.all_gather(merged.iter().map(|(ids, _)| ids.len() as u64))?;
+    let starts: Vec<u64> =
+        [0].into_iter().chain(counts).scan(0, |sum, count| Some(*sum + count).inspect(|next| *sum = *next)).collect();
+    let (hosted, inboxes) = exchange.round(merged, |(ids, answers), outbox| {
+        let first = starts[outbox.from()];
+        answers.into_iter().for_each(|(to, positions)| outbox.send(to, shifted(positions, first)));
+        Ok::<_, Error>(Home { first, ids, masters: Placement::All(0) })
+    })?;
+    let homes = Homes { starts, hosted };
+    if text_ids {
+        refuse_float_twins(exchange, &homes)?;
+    }
+
+    let shares = inboxes.into_iter().zip(edges).map(|(inbox, edges)| Share {
+        ordinals: Ascending::concat(inbox.into_iter().map(|(_, ordinals)| ordinals).collect()),
+        edges,
+    });
+    let shares: Vec<Share> = shares.collect();
+    let (edges, typical_weight) = measure(exchange, &shares)?;
+    let facts =
+        Facts { vertices: homes.vertices(), edges, undirected, weighted, typical_weight, text_ids, vertex_cut: false };
+    Ok(Numbered { facts, homes, shares })
+}
+
+/// The number of edges and their typical weight.
+fn measure(exchange: &Exchange, shares: &[Share]) -> Result<(u64, f64), Error> {
+    let add = |a: [u64; 3], b: [u64; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+    let of_chunk = |chunk: &EdgeChunk| {
+        let (logs, positive) = chunk.weights.log_sum();
+        [chunk.ends.len() as u64, logs, positive]
+    };
+    let local = shares.iter().map(|share| share.edges.par_iter().map(of_chunk).reduce(|| [0; 3], add));
+    let [edges, logs, positive] = exchange.all_reduce(local, add)?;
+    Ok((edges, Weights::typical((logs, positive))))
+}
+
+/// The ids of one partition's rows of the vertex table.
+fn distinct_ids(listed: NumberedRows) -> Result<IdList, Error> {
+    let mut seen = Bitset::new(listed.ids.len());
+    let rows = listed.edges.iter().flat_map(|chunk| chunk.ends.iter().map(|ends| ends[0]));
+    let repeated = rows.filter(|&row| {
+        let again = seen.contains(row);
+        seen.insert(row);
+        again
+    });
+    match repeated.min() {
+        Some(row) => Err(Error::RepeatedVertex(listed.ids.get(row as usize).to_string())),
+        None => Ok(listed.ids),
+    }
+}
+
+/// The first id of every home but the first.
+fn home_bounds<'a>(exchange: &Exchange, lists: impl Iterator<Item = &'a IdList>) -> Result<IdList, Error> {
+    let sample =
+        |ids: &IdList| (0..SAMPLES).filter(|_| !ids.is_empty()).map(|at| ids.get(at * ids.len() / SAMPLES)).collect();
+    let samples: Vec<IdList> = exchange.all_gather(lists.map(sample))?;
+    let samples = samples.iter().flat_map(IdList::iter).sorted().collect_vec();
+    let homes = exchange.partitions();
+    Ok((1..homes).filter_map(|home| samples.get(home * samples.len() / homes).copied()).collect())
+}
+
+/// One list for each home.
+fn cut(ids: IdList, bounds: &IdList) -> Vec<IdList> {
+    if bounds.is_empty() {
+        return vec![ids];
+    }
+    let cuts = [0].into_iter().chain(bounds.iter().map(|bound| ids.count_below(bound))).chain([ids.len()]);
+    cuts.tuple_windows().map(|(start, end)| ids.slice(start..end)).collect()
+}
+
+/// A home's ids, and where the endpoints of each sender stand among them.
+fn merge(inbox: Inbox<(IdList, IdList)>, has_table: bool) -> Result<(IdList, Inbox<Ascending>), Error> {
+    let (mut endpoints, mut listed): (Vec<_>, Vec<_>) =
+        inbox.into_iter().map(|(from, ids)| ((from, ids.0), ids.1)).unzip();
+    endpoints.retain(|(_, ids)| !ids.is_empty());
+    listed.retain(|ids| !ids.is_empty());
+    let ids: IdList = match (has_table, listed.len(), endpoints.len()) {
+        (false, _, 1) => {
+            let (from, ids) = endpoints.swap_remove(0);
+            let all = Ascending::Run(0..ids.len() as u64);
+            return Ok((ids, vec![(from, all)]));
+        }
+        (false, ..) => endpoints.iter().map(|(_, ids)| ids.iter()).kmerge().dedup().collect(),
+        (true, 1, _) => listed.swap_remove(0),
+        (true, ..) => {
+            let ids: IdList = listed.iter().map(IdList::iter).kmerge().collect();
+            if let Some((id, _)) = ids.iter().tuple_windows().find(|(a, b)| a == b) {
+                return Err(Error::RepeatedVertex(id.to_string()));
+            }
+            ids
+        }
+    };
+    let answers = endpoints.par_iter().map(|(from, wanted)| Ok((*from, positions_in(&ids, wanted)?)));
+    let answers = answers.collect::<Vec<Result<_, Error>>>().into_iter().try_collect()?;
+    Ok((ids, answers))
+}
+
+fn positions_in(ids: &IdList, wanted: &IdList) -> Result<Ascending, Error> {
+    if ids == wanted {
+        return Ok(Ascending::Run(0..ids.len() as u64));
+    }
+    let mut known = ids.iter().zip(0..);
+    let positions = wanted.iter().map(|id| match known.find(|&(other, _)| other >= id) {
+        Some((other, position)) if other == id => Ok(position),
+        _ => Err(Error::UnlistedEndpoint(id.to_string())),
+    });
+    Ok(positions.collect::<Result<Vec<u64>, _>>()?.into())
+}
+
+fn shifted(positions: Ascending, first: u64) -> Ascending {
+    match positions {
+        Ascending::Run(run) => Ascending::Run(run.start + first..run.end + first),
+        Ascending::List(mut list) => {
+            list.iter_mut().for_each(|position| *position += first);
+            Ascending::List(list)
+        }
+    }
+}
+
+/// Fails if the ids include both an integer such as `2` and the same with a fraction of zeros, such as `2.0`.
+fn refuse_float_twins(exchange: &Exchange, homes: &Homes) -> Result<(), Error> {
+    let suspects = exchange.each(&homes.hosted, |home| {
+        let IdList::Texts(texts) = &home.ids else { return Ok::<_, Error>(Vec::new()) };
+        let floats = (0..texts.len()).map(|position| texts.get(position)).filter_map(|id| {
+            let stem = id.strip_suffix('0')?.trim_end_matches('0').strip_suffix('.')?;
+            parse_integer(stem.as_bytes()).map(|_| (stem, id))
+        });
+        // A twin is either here or, if it sorts before this home's first id, in an earlier home.
+        let (elsewhere, mut here): (Vec<_>, Vec<_>) = floats.partition(|(stem, _)| *stem < texts.get(0));
+        here.retain(|(stem, _)| home.ids.find(stem).is_some());
+        Ok(elsewhere
+            .into_iter()
+            .chain(here.first().copied())
+            .map(|(stem, id)| (stem.to_owned(), id.to_owned()))
+            .collect())
+    })?;
+    let suspects = exchange.all_gather(suspects)?.concat();
+    let twins =
+        homes.hosted.iter().map(|home| suspects.iter().find(|(stem, _)| home.ids.find(stem).is_some()).cloned());
+    exchange.all_reduce(twins, Option::or)?.map_or(Ok(()), |(stem, id)| Err(Error::IntegerAndFloat(stem, id)))
+}

@@ -1,0 +1,69 @@
+//! A graph engine that runs vertex programs in supersteps, and gives the same bytes on any number of threads and
+//! partitions.
+//!
+//! Load a graph, run an algorithm, and write its result:
+//!
+//! ```
+//! use pregolya::algorithms::Components;
+//! use pregolya::{Algorithm, Engine, Loader};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # std::env::set_current_dir(&folder)?;
+//! std::fs::write("edges.csv", "src,dst\nash,elm\noak,yew\nfir,elm\n")?;
+//!
+//! let algorithm = Components::default();
+//! let mut graph = Loader::default().load("edges.csv", algorithm.needs())?;
+//! pregolya::save(&pregolya::run(&algorithm, &mut Engine::default(), &mut graph)?, "components.csv")?;
+//!
+//! let result = std::fs::read_to_string("components.csv")?;
+//! assert_eq!(result, "id,component\nash,ash\nelm,ash\nfir,ash\noak,oak\nyew,oak\n");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Work is shared among the threads of the current [rayon](https://docs.rs/rayon) pool.
+
+pub mod command;
+mod loader;
+
+use std::path::Path;
+
+pub use loader::Loader;
+pub use pregolya_algorithms as algorithms;
+pub use pregolya_engine::{Error as ProgramError, *};
+pub use pregolya_io::{Cell, Format, ReadOptions, Table, write_delimited};
+pub use pregolya_partition::{Contiguous, Endpoint, Rules};
+
+/// Why loading, running or writing failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] pregolya_io::Error),
+    /// The rows do not make a graph.
+    #[error(transparent)]
+    Build(#[from] pregolya_partition::Error),
+    /// A program failed, or has a bad setting.
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    /// The threads could not be started.
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+/// Runs an algorithm, and gives its result as a table.
+pub fn run<'g, A: Algorithm + 'g>(
+    algorithm: &A,
+    engine: &mut Engine,
+    graph: &'g mut Graph,
+) -> Result<Table<'g>, Error> {
+    algorithm.check()?;
+    let values = algorithm.run(engine, graph)?;
+    Ok(Table::of_vertices(graph, values, A::row)?)
+}
+
+/// Writes a table to a file, in the format that its extension asks for. The file appears whole or not at all.
+pub fn save(table: &Table<'_>, path: impl AsRef<Path>) -> Result<(), Error> {
+    let mut output = pregolya_io::Output::create(path.as_ref())?;
+    output.write_table(table)?;
+    Ok(output.commit()?)
+}
