@@ -46,7 +46,7 @@ impl BroadcastProgram for Search {
         Some(self.sources.iter().map(|&source| (source, Min(0))).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(distance): Min<u32>) {
         if distance == UNREACHED - 1 {
             vertex.fail("it is 4 billion edges from the nearest source, which is the limit");

@@ -58,10 +58,12 @@ trait Share: Pod + Send + Sync {
 }
 
 impl Share for Mass {
+    #[inline]
     fn new(rank_per_edge: f64) -> Self {
         Self::new(rank_per_edge)
     }
 
+    #[inline]
     fn times(self, _: f64) -> Mass {
         self
     }
@@ -72,6 +74,7 @@ impl Share for f64 {
         rank_per_weight
     }
 
+    #[inline]
     fn times(self, weight: f64) -> Mass {
         Mass::new(self * weight)
     }
@@ -104,7 +107,7 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
         Rank::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, received: Mass) {
         let (Some(received), weight @ ..=f64::MAX) = (received.get(), vertex.out_weight()) else {
             return vertex

@@ -50,7 +50,7 @@ impl BroadcastProgram for Relax {
         Some(self.sources.iter().map(|&source| (source, Min(0f64.to_bits()))).collect())
     }
 
-    #[inline]
+    #[inline(always)]
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(bits): Min<u64>) {
         if bits < vertex.value.to_bits() {
             *vertex.value = f64::from_bits(bits);

@@ -8,11 +8,14 @@ use std::borrow::Borrow;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use crate::memory::release;
+use crate::memory::{prefetch, release};
 use crate::{Buffer, EdgeChunk, Weight};
 
 /// The stream is grouped in about this many runs, and the blocks are sorted in about this many waves.
 const STAGES: usize = 32;
+
+/// There are too many cursors for the processor to notice that each is a stream, so each fetches its next line.
+const WRITE_AHEAD: usize = 16;
 
 /// An edge, seen from the end that it is grouped by.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -106,6 +109,7 @@ impl<W: Weight> Run<W> {
             chunk.borrow().for_each_directed(|source, target, weight| {
                 let (key, other) = ends(source, target);
                 let cursor = &mut cursors[(key >> bits) as usize];
+                prefetch(slots, *cursor + WRITE_AHEAD);
                 slots[*cursor] = Entry { other, place: (key & ((1 << bits) - 1)) as u16, weight };
                 *cursor += 1;
             });
@@ -133,6 +137,7 @@ impl<W: Weight> Block<'_, W> {
         for segment in segments {
             for &entry in segment {
                 let cursor = &mut ends[key(entry)];
+                prefetch(sorted, *cursor + WRITE_AHEAD);
                 sorted[*cursor] = item(entry);
                 *cursor += 1;
             }

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use pregolya_graph::memory::prefetch;
 use pregolya_graph::ones;
 use rayon::prelude::*;
 
@@ -98,6 +99,8 @@ impl<P: BroadcastProgram> Runner<'_, P> {
         let Parts { values, inboxes, due, awake, senders, scratch, .. } = state;
         due.drain(&mut scratch.vertices);
         let (values, inboxes, awake) = (&mut values[..], &mut inboxes[..], awake.words_mut());
+        // A loop that only fetches has many more cache misses under way than one that also computes.
+        scratch.vertices.iter().for_each(|&local| prefetch(values, local as usize));
         self.tally(|totals| {
             for &local in &scratch.vertices {
                 let (index, bit) = (local as usize, 1 << (local % 64));

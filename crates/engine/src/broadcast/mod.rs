@@ -54,7 +54,8 @@ pub trait BroadcastProgram: Sync + Sized {
         None
     }
 
-    /// One vertex's part of a superstep. `message` is the identity if nothing came.
+    /// One vertex's part of a superstep. `message` is the identity if nothing came. Mark it `#[inline(always)]` if it is
+    /// short and speed matters.
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, message: Self::Message);
 
     /// The message that a signal becomes along an edge, whose weight is 1 if the graph has none.

@@ -97,6 +97,7 @@ impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
         let changed = &mut room.changed[..];
         expand(edges, senders, &mut room.batch, |batch| {
             let mut len = 0;
+            batch.iter().for_each(|edge| prefetch(inboxes, edge.0 as usize));
             for &(target, signal, weight) in batch {
                 changed[len] = target;
                 len += usize::from(deliver(&mut inboxes[target as usize], program.along(signal, weight)));

@@ -1,5 +1,6 @@
 //! Chooses how a superstep's signals travel over one partition's edges. Each partition chooses for itself.
 
+use pregolya_graph::memory::prefetch;
 use pregolya_graph::{Adjacency, Layouts, Weight, ones};
 use rayon::prelude::*;
 
@@ -58,9 +59,16 @@ fn push_or_pull<P: BroadcastProgram, W: Weight>(
     // Anything in parallel first looks at every word of a bitset.
     let few_edges = FEW_EDGES.max(inboxes.len() / 64);
 
+    senders.few.iter().for_each(|sender| prefetch(starts, sender.0 as usize + 1));
+    let links = edges.links();
+    let fetched_degree = |&(vertex, _): &(u32, _)| {
+        prefetch(links, starts[vertex as usize]);
+        prefetch(links, starts[vertex as usize + 1] + 2);
+        degree(vertex)
+    };
     let mut by_block = Vec::new();
     let mut count = senders.many.list().map(|many| many.iter().copied().map(degree).sum::<usize>());
-    count = count.map(|count| count + senders.few.iter().map(|sender| degree(sender.0)).sum::<usize>());
+    count = count.map(|count| count + senders.few.iter().map(fetched_degree).sum::<usize>());
     if count.is_none_or(|count| count >= few_edges) {
         senders.spill();
         let blocks = senders.many.bits().words().par_chunks(BLOCK / 64).enumerate();

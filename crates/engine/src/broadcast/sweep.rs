@@ -27,6 +27,7 @@ pub(super) fn sweep<P: BroadcastProgram, W: Weight>(
     let (sent, signals) = (senders.many.bits(), &senders.signals[..]);
     let all_sent = tiles.sources().words().iter().zip(sent.words()).all(|(sources, sent)| sources & !sent == 0);
     inboxes.par_chunks_mut(tiles.band_targets()).enumerate().with_max_len(1).for_each(|(band, inboxes)| {
+        (0..inboxes.len()).step_by(per_line::<P::Message>()).for_each(|place| prefetch(inboxes, place));
         for (first, edges) in tiles.band(band) {
             if all_sent {
                 sweep_tile(program, edges, &signals[first..], inboxes, |_| true);
@@ -35,6 +36,10 @@ pub(super) fn sweep<P: BroadcastProgram, W: Weight>(
             }
         }
     });
+}
+
+fn per_line<T>() -> usize {
+    (CACHE_LINE / size_of::<T>().max(1)).max(1)
 }
 
 #[inline(never)]
@@ -68,7 +73,7 @@ fn sweep_edges<P: BroadcastProgram, W: Weight>(
     };
     // The processor's own prefetcher does not see a stream in reads that are only roughly in order. Positions are in
     // 256ths of a source. A tile so sparse that most lines would be fetched in vain is left to the processor.
-    let per_line = (CACHE_LINE / size_of::<P::Signal>()).max(1);
+    let per_line = per_line::<P::Signal>();
     let step = (signals.len().min(TILE_SOURCES) << 8) * GROUP / edges.len().max(1);
     let lines = Some(step.div_ceil(per_line << 8)).filter(|&lines| lines <= 2 * GROUP).unwrap_or(0);
     let (groups, rest) = edges.as_chunks::<GROUP>();

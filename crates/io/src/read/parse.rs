@@ -23,16 +23,24 @@ impl<'a> Parser<'a> {
 
     pub fn parse(&mut self, Piece { text, start }: Piece<'_>) -> Result<(), Failure> {
         let shape = PlainShape::of(self.plan);
+        let lines = &text.bytes[..text.end];
+        // Without quotes, every line is a row, and the piece can be read in two lanes.
+        let middle = memchr::memchr(b'\n', &lines[text.end / 2..]).filter(|_| memchr::memchr(b'"', lines).is_none());
+        let middle = middle.map_or(text.end, |at| text.end / 2 + at + 1);
+        let mut lanes = [0..middle, middle..text.end];
+        if let Some(shape) = shape {
+            shape.parse_rows(text, &mut lanes, &mut self.writer);
+        }
         let mut ascii = None;
-        let mut at = 0;
-        while at < text.end {
-            if let Some(shape) = shape {
-                at = shape.parse_rows(text, at, &mut self.writer);
-            }
-            if at < text.end {
-                let lines = &text.bytes[..text.end];
-                let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
-                at = self.parse_row(text, at, ascii).map_err(|cause| (start.after(&text.bytes[..at]), cause))?;
+        for mut lane in lanes {
+            while !lane.is_empty() {
+                if let Some(shape) = shape {
+                    shape.parse_rows(text, std::array::from_mut(&mut lane), &mut self.writer);
+                }
+                if let Some(at) = lane.clone().next() {
+                    let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
+                    lane.start = self.parse_row(text, at, ascii).map_err(|cause| (start.after(&lines[..at]), cause))?;
+                }
             }
         }
         Ok(())

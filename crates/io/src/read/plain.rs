@@ -1,5 +1,7 @@
 //! Reads the commonest rows without splitting them into fields first. Any other row is left to the general parser.
 
+use std::ops::Range;
+
 use super::digits::small_integer;
 use super::fields::{Separator, Text};
 use super::options::Format;
@@ -40,33 +42,41 @@ impl PlainShape {
         (source.abs_diff(target) == 1 && (columns_before == 0 || plan.dialect.format == Format::Csv)).then_some(shape)
     }
 
-    /// Reads rows for as long as they have this shape, and gives the start of the first that does not.
+    /// Reads a row from each lane in turn for as long as all have this shape, and moves the lanes' starts past them.
+    /// Where a row starts depends on the row before, so one lane alone leaves the processor mostly waiting.
     #[inline]
-    pub fn parse_rows(self, text: Text<'_>, at: usize, writer: &mut RowWriter<'_>) -> usize {
+    pub fn parse_rows<const N: usize>(self, text: Text<'_>, lanes: &mut [Range<usize>; N], writer: &mut RowWriter<'_>) {
         #[inline(always)]
-        fn run(shape: PlainShape, text: Text<'_>, mut at: usize, writer: &mut RowWriter<'_>) -> usize {
-            while let Some((ends, weight, next)) = shape.parse_row(text, at) {
-                writer.push_small(ends, weight);
-                at = next;
+        fn run<const N: usize>(
+            shape: PlainShape,
+            text: Text<'_>,
+            lanes: &mut [Range<usize>; N],
+            writer: &mut RowWriter<'_>,
+        ) {
+            let mut rest = lanes.clone();
+            'rows: loop {
+                for lane in &mut rest {
+                    let row = if lane.start < lane.end { shape.parse_row(text, lane.start) } else { None };
+                    let Some((ends, weight, next)) = row else { break 'rows };
+                    writer.push_small(ends, weight);
+                    lane.start = next;
+                }
             }
-            at
+            *lanes = rest;
         }
         // The commonest shapes get a loop with their constants folded in.
         let Self { separator, .. } = self;
         let bare =
             |columns_after, weight| Self { separator, columns_before: 0, target_first: false, columns_after, weight };
         match (self.columns_before, self.target_first, self.columns_after, self.weight) {
-            (0, false, 0, None) => run(bare(0, None), text, at, writer),
-            (0, false, 1, Some(0)) => run(bare(1, Some(0)), text, at, writer),
-            _ => run(self, text, at, writer),
+            (0, false, 0, None) => run(bare(0, None), text, lanes, writer),
+            (0, false, 1, Some(0)) => run(bare(1, Some(0)), text, lanes, writer),
+            _ => run(self, text, lanes, writer),
         }
     }
 
     #[inline(always)]
     fn parse_row(self, text: Text<'_>, mut at: usize) -> Option<([u32; 2], f64, usize)> {
-        if at >= text.end {
-            return None;
-        }
         let past_separator = |at: usize| (text.bytes[at] == self.separator).then_some(at + 1);
         let integer =
             |at: usize| small_integer(text.bytes[at..].first_chunk()?).map(|(value, digits)| (value, at + digits));

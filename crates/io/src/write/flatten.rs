@@ -17,7 +17,7 @@ pub(super) trait RowSink<'a> {
     fn vertex(&mut self, ordinal: u64) -> Cell<'a>;
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn flatten<'a>(row: &impl Serialize, sink: &mut impl RowSink<'a>) -> Result<(), Error> {
     let made = row.serialize(ToCell { sink: &mut *sink, whole_row: true, cells: PhantomData });
     if let Some(cell) = made.map_err(|failure| Error::Row(failure.0.into()))? {
@@ -45,7 +45,7 @@ struct ToCell<'s, 'a, S> {
     cells: PhantomData<Cell<'a>>,
 }
 
-#[inline]
+#[inline(always)]
 fn cell_of<'a, S: RowSink<'a>>(value: &(impl Serialize + ?Sized), sink: &mut S) -> Result<Cell<'a>, Failure> {
     Ok(value.serialize(ToCell { sink, whole_row: false, cells: PhantomData })?.unwrap_or(Cell::Empty))
 }
@@ -56,7 +56,7 @@ fn tagged<'a>(variant: &str, cell: Cell<'a>) -> Cell<'a> {
 
 macro_rules! scalars {
     ($($method:ident($value:ident: $kind:ty) => $cell:expr;)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method(self, $value: $kind) -> Made<'a> {
             Ok(Some($cell))
         }
@@ -64,7 +64,7 @@ macro_rules! scalars {
 }
 
 impl<'s, 'a, S: RowSink<'a>> ToCell<'s, 'a, S> {
-    #[inline]
+    #[inline(always)]
     fn parts(self, can_be_row: bool, variant: Option<&'static str>) -> Result<Parts<'s, 'a, S>, Failure> {
         Ok(Parts {
             sink: self.sink,
@@ -107,12 +107,12 @@ impl<'s, 'a, S: RowSink<'a>> ser::Serializer for ToCell<'s, 'a, S> {
         serialize_unit_struct(_name: &'static str) => Cell::Empty;
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_none(self) -> Made<'a> {
         Ok(Some(Cell::Empty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Made<'a> {
         cell_of(value, self.sink).map(Some)
     }
@@ -125,7 +125,7 @@ impl<'s, 'a, S: RowSink<'a>> ser::Serializer for ToCell<'s, 'a, S> {
         Ok(Some(Cell::Text(variant.into())))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, name: &'static str, value: &T) -> Made<'a> {
         if name != Ordinal::SERDE_NAME {
             return value.serialize(self);
@@ -150,12 +150,12 @@ impl<'s, 'a, S: RowSink<'a>> ser::Serializer for ToCell<'s, 'a, S> {
         self.parts(false, None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_tuple(self, _: usize) -> Result<Self::SerializeTuple, Failure> {
         self.parts(true, None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_tuple_struct(self, _: &'static str, _: usize) -> Result<Self::SerializeTuple, Failure> {
         self.parts(true, None)
     }
@@ -174,7 +174,7 @@ impl<'s, 'a, S: RowSink<'a>> ser::Serializer for ToCell<'s, 'a, S> {
         self.parts(false, None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_struct(self, _: &'static str, _: usize) -> Result<Self::SerializeStruct, Failure> {
         self.parts(true, None)
     }
@@ -200,7 +200,7 @@ struct Parts<'s, 'a, S> {
 }
 
 impl<'a, S: RowSink<'a>> Parts<'_, 'a, S> {
-    #[inline]
+    #[inline(always)]
     fn part(&mut self, name: Option<&'static str>, value: &(impl Serialize + ?Sized)) -> Result<(), Failure> {
         let cell = cell_of(value, self.sink)?;
         if self.whole_row {
@@ -212,7 +212,7 @@ impl<'a, S: RowSink<'a>> Parts<'_, 'a, S> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(self, named: bool) -> Made<'a> {
         if self.whole_row {
             return Ok(None);
@@ -234,7 +234,7 @@ macro_rules! compound {
 
             $($methods)*
 
-            #[inline]
+            #[inline(always)]
             fn end(self) -> Made<'a> {
                 self.finish($named)
             }
@@ -244,7 +244,7 @@ macro_rules! compound {
 
 macro_rules! item {
     ($method:ident) => {
-        #[inline]
+        #[inline(always)]
         fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Failure> {
             self.part(None, value)
         }
@@ -253,7 +253,7 @@ macro_rules! item {
 
 macro_rules! field {
     () => {
-        #[inline]
+        #[inline(always)]
         fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result<(), Failure> {
             self.part(Some(name), value)
         }

@@ -165,13 +165,13 @@ struct Cells<'a> {
 }
 
 impl<'a> RowSink<'a> for Cells<'a> {
-    #[inline]
+    #[inline(always)]
     fn cell(&mut self, _: Option<&'static str>, cell: Cell<'a>) {
         self.cells.push(cell);
     }
 
     /// An ordinal that no vertex has is an empty cell.
-    #[inline]
+    #[inline(always)]
     fn vertex(&mut self, ordinal: u64) -> Cell<'a> {
         let (ordinals, ids) = self.foreign;
         if self.home.ordinals().contains(&ordinal) {
