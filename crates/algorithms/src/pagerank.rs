@@ -117,11 +117,12 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
         let teleported = if lands { vertex.shared().unwrap_or(1.0) * self.landing } else { 0.0 };
         let rank = self.settings.damping * received + teleported;
         let change = (rank - std::mem::replace(&mut vertex.value.rank, rank)).abs();
-        vertex.aggregate((Mass::new(change), Mass::new(if weight > 0.0 { 0.0 } else { rank })));
+        let (share, stranded) = if weight > 0.0 { (rank / weight, 0.0) } else { (0.0, rank) };
+        vertex.aggregate((Mass::new(change), Mass::new(stranded)));
         if self.settings.iterations == Some(vertex.superstep()) {
             vertex.vote_to_halt();
         } else {
-            vertex.broadcast(S::new(if weight > 0.0 { rank / weight } else { 0.0 }));
+            vertex.broadcast(S::new(share));
         }
     }
 

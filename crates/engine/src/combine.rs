@@ -193,8 +193,7 @@ impl<const BITS: u32> BoundedSum<BITS> {
     /// One term. If it is out of range or not a number, the sum has no value.
     #[inline]
     pub fn new(term: f64) -> Self {
-        let scaled = term * Self::ONE;
-        Self(if (0.0..(1u64 << 63) as f64).contains(&scaled) { scaled as i64 as u64 } else { u64::MAX })
+        Self(crate::truncate::below_2_63(term * Self::ONE).unwrap_or(u64::MAX))
     }
 
     /// The sum, unless it or a term was out of range.

@@ -12,6 +12,7 @@ mod error;
 mod exact_sum;
 mod master;
 mod program;
+mod truncate;
 
 pub use algorithm::{Algorithm, Summary};
 pub use broadcast::{BroadcastProgram, BroadcastVertex, Hint};

@@ -5,6 +5,14 @@ use bytemuck::Pod;
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
+/// How many items fit in a cache line, and at least 1.
+pub const fn per_line<T>() -> usize {
+    match size_of::<T>() {
+        size @ 1..=64 => 64 / size,
+        _ => 1,
+    }
+}
+
 /// Starts loading `items[index]` into the cache. The index may be out of bounds.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {

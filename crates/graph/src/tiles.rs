@@ -48,11 +48,13 @@ impl<W: Weight> Tiles<W> {
         let mut starts = Buffer::zeroed(vertices.div_ceil(1 << bits) * tiles_per_band + 1);
         let blocks = Blocks::<W>::group(chunks, End::Target, vertices, bits);
         let edges = blocks.sort_each(starts[1..].chunks_mut(tiles_per_band), |block, tile_ends, edges| {
-            let mut ends = vec![0; vertices.div_ceil(SOURCE_GROUP)];
+            // A band that is small enough to be sorted in cache can afford a finer order.
+            let group_bits = if edges.len() < 1 << 18 && vertices < 1 << 24 { 8 } else { SOURCE_GROUP.ilog2() };
+            let mut ends = vec![0; vertices.div_ceil(1 << group_bits)];
             let edge =
                 |entry: Entry<W>| TileEdge { source: entry.other as u16, target: entry.place, weight: entry.weight };
-            block.counting_sort(&mut ends, edges, |entry| entry.other as usize / SOURCE_GROUP, edge);
-            for (tile_end, groups) in tile_ends.iter_mut().zip(ends.chunks(TILE_SOURCES / SOURCE_GROUP)) {
+            block.counting_sort(&mut ends, edges, |entry| (entry.other >> group_bits) as usize, edge);
+            for (tile_end, groups) in tile_ends.iter_mut().zip(ends.chunks(TILE_SOURCES >> group_bits)) {
                 *tile_end = block.start + groups[groups.len() - 1];
             }
         });

@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pregolya_graph::memory::prefetch;
-use pregolya_graph::ones;
 use rayon::prelude::*;
 
 use super::rounds::{Parts, State};
@@ -34,47 +33,40 @@ impl<A: Combine> Tally<A> {
     }
 }
 
+/// Runs vertices one after another. Its methods take what they write as arguments of their own, which tells the
+/// compiler that the rest stays the same from vertex to vertex.
 struct Runner<'a, P: BroadcastProgram> {
     program: &'a P,
     scene: &'a Scene<'a, P>,
     keeps_inboxes: bool,
 }
 
-/// The running totals of one thread's vertices, which stay in registers.
-struct Totals<'a, A> {
-    aggregate: A,
-    ran: bool,
-    current: &'a mut u32,
-    failure: &'a mut Option<String>,
+/// The vertex that is running, and why it failed if it did.
+#[derive(Default)]
+struct Current {
+    local: u32,
+    failure: Option<String>,
 }
 
-impl<P: BroadcastProgram> Runner<'_, P> {
-    /// Calls `run_all`, and turns a failure or panic into that of the current vertex.
-    #[inline(always)]
-    fn tally(&self, run_all: impl FnOnce(&mut Totals<'_, P::Aggregate>)) -> Tally<P::Aggregate> {
-        let (mut current, mut failure) = (0, None);
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let mut totals = Totals {
-                aggregate: P::Aggregate::identity(),
-                ran: false,
-                current: &mut current,
-                failure: &mut failure,
-            };
-            run_all(&mut totals);
-            (totals.aggregate, totals.ran)
-        }));
-        match outcome {
-            Ok((aggregate, ran)) => Tally { aggregate, ran, failure: failure.map(|cause| (current, cause)) },
-            Err(panic) => Tally { failure: Some((current, panic_message(&*panic))), ..Tally::new() },
-        }
+/// Calls `run_all`, and turns a failure or panic into that of the current vertex.
+fn guarded<A: Combine>(run_all: impl FnOnce(&mut Current) -> (A, bool)) -> Tally<A> {
+    let mut current = Current::default();
+    match catch_unwind(AssertUnwindSafe(|| run_all(&mut current))) {
+        Ok((aggregate, ran)) => Tally { aggregate, ran, failure: current.failure.map(|cause| (current.local, cause)) },
+        Err(panic) => Tally { failure: Some((current.local, panic_message(&*panic))), ..Tally::new() },
     }
+}
 
-    /// Runs one vertex, and gives its signal and whether it stays awake.
+/// The words of a block in the sets of due, awake and sending vertices.
+type Words<'a> = [&'a mut [u64]; 3];
+
+impl<P: BroadcastProgram> Runner<'_, P> {
+    /// Runs the current vertex, and gives its signal and whether it stays awake.
     #[inline(always)]
     fn run(
         &self,
-        totals: &mut Totals<'_, P::Aggregate>,
-        local: u32,
+        current: &mut Current,
+        (aggregate, ran): &mut (P::Aggregate, bool),
         (value, inbox): (&mut P::Value, &mut P::Message),
         awake: impl FnOnce() -> bool,
     ) -> (Option<P::Signal>, bool) {
@@ -86,9 +78,8 @@ impl<P: BroadcastProgram> Runner<'_, P> {
                 return (None, false);
             }
         }
-        *totals.current = local;
-        totals.ran = true;
-        let (aggregate, failure) = (&mut totals.aggregate, &mut *totals.failure);
+        *ran = true;
+        let (local, failure) = (current.local, &mut current.failure);
         let mut vertex =
             BroadcastVertex { value, local, scene: self.scene, aggregate, failure, signal: None, halted: false };
         self.program.compute(&mut vertex, message);
@@ -98,30 +89,48 @@ impl<P: BroadcastProgram> Runner<'_, P> {
     fn run_few(&self, state: &mut State<P>) -> Tally<P::Aggregate> {
         let Parts { values, inboxes, due, awake, senders, scratch, .. } = state;
         due.drain(&mut scratch.vertices);
-        let (values, inboxes, awake) = (&mut values[..], &mut inboxes[..], awake.words_mut());
-        // A loop that only fetches has many more cache misses under way than one that also computes.
-        scratch.vertices.iter().for_each(|&local| prefetch(values, local as usize));
-        self.tally(|totals| {
-            for &local in &scratch.vertices {
-                let (index, bit) = (local as usize, 1 << (local % 64));
-                let was_awake = || {
-                    let word = &mut awake[index / 64];
-                    std::mem::replace(word, *word & !bit) & bit != 0
-                };
-                let (signal, stays_awake) =
-                    self.run(totals, local, (&mut values[index], &mut inboxes[index]), was_awake);
-                if totals.failure.is_some() {
-                    return;
-                }
-                if let Some(signal) = signal {
-                    senders.few.push((local, signal));
-                }
-                if stays_awake {
-                    awake[index / 64] |= bit;
-                    due.extend(&[local]);
-                }
+        let (listed, few) = (&mut scratch.vertices, &mut senders.few);
+        let tally = guarded(|current| self.run_listed(current, listed, values, inboxes, awake.words_mut(), few));
+        due.extend(listed);
+        tally
+    }
+
+    /// Leaves in the list the vertices that stay awake.
+    #[inline(never)]
+    fn run_listed(
+        &self,
+        current: &mut Current,
+        listed: &mut Vec<u32>,
+        values: &mut [P::Value],
+        inboxes: &mut [P::Message],
+        awake: &mut [u64],
+        senders: &mut Vec<(u32, P::Signal)>,
+    ) -> (P::Aggregate, bool) {
+        let (mut totals, mut kept) = ((P::Aggregate::identity(), false), 0);
+        listed.iter().for_each(|&local| prefetch(values, local as usize));
+        for position in 0..listed.len() {
+            current.local = listed[position];
+            let (index, bit) = (current.local as usize, 1 << (current.local % 64));
+            let was_awake = || {
+                let word = &mut awake[index / 64];
+                std::mem::replace(word, *word & !bit) & bit != 0
+            };
+            let (signal, stays_awake) =
+                self.run(current, &mut totals, (&mut values[index], &mut inboxes[index]), was_awake);
+            if current.failure.is_some() {
+                break;
             }
-        })
+            if let Some(signal) = signal {
+                senders.push((current.local, signal));
+            }
+            if stays_awake {
+                awake[index / 64] |= bit;
+                listed[kept] = current.local;
+                kept += 1;
+            }
+        }
+        listed.truncate(kept);
+        totals
     }
 
     fn run_many(&self, state: &mut State<P>) -> Tally<P::Aggregate> {
@@ -136,29 +145,50 @@ impl<P: BroadcastProgram> Runner<'_, P> {
         );
         let tallies =
             blocks.into_par_iter().enumerate().map(|(block, (values, inboxes, signals, due, awake, sent))| {
-                let (inboxes, signals) = (&mut inboxes[..values.len()], &mut signals[..values.len()]);
-                self.tally(|totals| {
-                    for (word, due) in due.iter_mut().enumerate().filter(|(_, due)| **due != 0) {
-                        let (was_awake, mut is_awake, mut has_sent) = (awake[word], 0, 0);
-                        for bit in ones(*due) {
-                            let index = word * 64 + bit as usize;
-                            let (local, slots) =
-                                ((block * BLOCK + index) as u32, (&mut values[index], &mut inboxes[index]));
-                            let (signal, stays_awake) = self.run(totals, local, slots, || was_awake >> bit & 1 != 0);
-                            if totals.failure.is_some() {
-                                return;
-                            }
-                            if let Some(signal) = signal {
-                                signals[index] = signal;
-                                has_sent |= 1 << bit;
-                            }
-                            is_awake |= u64::from(stays_awake) << bit;
-                        }
-                        (*due, awake[word], sent[word]) = (is_awake, is_awake, has_sent);
-                    }
-                })
+                guarded(|current| self.run_block(current, block * BLOCK, values, inboxes, signals, [due, awake, sent]))
             });
         tallies.reduce(Tally::new, Tally::merged)
+    }
+
+    #[inline(never)]
+    fn run_block(
+        &self,
+        current: &mut Current,
+        first: usize,
+        values: &mut [P::Value],
+        inboxes: &mut [P::Message],
+        signals: &mut [P::Signal],
+        [due, awake, sent]: Words<'_>,
+    ) -> (P::Aggregate, bool) {
+        let scene = Scene { ..*self.scene };
+        let runner = Runner { scene: &scene, ..*self };
+        let (inboxes, signals) = (&mut inboxes[..values.len()], &mut signals[..values.len()]);
+        let mut totals = (P::Aggregate::identity(), false);
+        current.failure = None;
+        for word in 0..due.len() {
+            let (was_awake, mut halted, mut silent, mut left) = (awake[word], 0, 0, due[word]);
+            while left != 0 {
+                let (index, bit) = (word * 64 + left.trailing_zeros() as usize, left & left.wrapping_neg());
+                left ^= bit;
+                current.local = (first + index) as u32;
+                let slots = (&mut values[index], &mut inboxes[index]);
+                let (signal, stays_awake) = runner.run(current, &mut totals, slots, || was_awake & bit != 0);
+                if current.failure.is_some() {
+                    return totals;
+                }
+                match signal {
+                    Some(signal) => signals[index] = signal,
+                    None => silent |= bit,
+                }
+                if !stays_awake {
+                    halted |= bit;
+                }
+            }
+            sent[word] = due[word] & !silent;
+            due[word] &= !halted;
+            awake[word] = due[word];
+        }
+        totals
     }
 }
 

@@ -4,9 +4,11 @@
 //! vertices that still wait, or swept through tiles, and over mirrors under any edge rule.
 
 mod buckets;
+mod ceilings;
 mod compute;
 mod pull;
 mod push;
+mod push_many;
 mod rounds;
 mod senders;
 mod spread;
@@ -64,7 +66,8 @@ pub trait BroadcastProgram: Sync + Sized {
     /// The master step, after each superstep.
     fn master(&self, _master: &mut Master<'_, Self::Aggregate, Self::Shared>) {}
 
-    /// Under [`Hint::LowestFirst`], how urgent a message is: the lower, the sooner. It is in the units of the weights.
+    /// Under [`Hint::LowestFirst`], how urgent a message is: the lower, the sooner. It is in the units of the weights,
+    /// and a message never improves on a more urgent one.
     fn priority(&self, _message: Self::Message) -> f64 {
         0.0
     }

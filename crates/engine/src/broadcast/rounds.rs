@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::buckets::{Buckets, buckets_per_unit};
+use super::ceilings::Scale;
 use super::compute::{BLOCK, compute};
 use super::senders::Senders;
 use super::spread::spread;
@@ -256,7 +257,8 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
             return Ok((aggregate, Max(ran), Max(true), Min(header.bucket)));
         }
 
-        with_layouts!(partition.layouts(), layouts => spread(self.program, self.hint, layouts, state));
+        let scale = Scale { bucket: header.bucket as f64, buckets_per_unit: header.buckets_per_unit };
+        with_layouts!(partition.layouts(), layouts => spread(self.program, self.hint, scale, layouts, state));
         let in_flight = self.send_inboxes(state, partition, header.buckets_per_unit, outbox);
         if self.has_priority() {
             self.postpone(state, header);

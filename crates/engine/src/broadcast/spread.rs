@@ -1,9 +1,9 @@
 //! Chooses how a superstep's signals travel over one partition's edges. Each partition chooses for itself.
 
-use pregolya_graph::memory::prefetch;
 use pregolya_graph::{Adjacency, Layouts, Weight, ones};
 use rayon::prelude::*;
 
+use super::ceilings::Scale;
 use super::compute::BLOCK;
 use super::pull::pull;
 use super::push::Push;
@@ -22,6 +22,7 @@ const PULL_FRACTION: usize = 15;
 pub(super) fn spread<P: BroadcastProgram, W: Weight>(
     program: &P,
     hint: Hint,
+    scale: Scale,
     layouts: &Layouts<W>,
     state: &mut State<P>,
 ) {
@@ -39,7 +40,7 @@ pub(super) fn spread<P: BroadcastProgram, W: Weight>(
         }
         (None, Some(out_edges)) => {
             let in_edges = layouts.in_edges().filter(|_| P::HINT == Hint::FirstArrivalSettles && hint == P::HINT);
-            push_or_pull(program, hint, out_edges, in_edges, state);
+            push_or_pull(program, (hint == Hint::LowestFirst).then_some(scale), out_edges, in_edges, state);
         }
         (None, None) => {}
     }
@@ -48,51 +49,43 @@ pub(super) fn spread<P: BroadcastProgram, W: Weight>(
 
 fn push_or_pull<P: BroadcastProgram, W: Weight>(
     program: &P,
-    hint: Hint,
+    scale: Option<Scale>,
     edges: &Adjacency<W>,
     in_edges: Option<&Adjacency<W>>,
     state: &mut State<P>,
 ) {
     let Parts { inboxes, due, senders, scratch, spent_edges, .. } = state;
-    let starts = edges.starts();
-    let degree = |vertex: u32| starts[vertex as usize + 1] - starts[vertex as usize];
     // Anything in parallel first looks at every word of a bitset.
     let few_edges = FEW_EDGES.max(inboxes.len() / 64);
-
-    senders.few.iter().for_each(|sender| prefetch(starts, sender.0 as usize + 1));
-    let links = edges.links();
-    let fetched_degree = |&(vertex, _): &(u32, _)| {
-        prefetch(links, starts[vertex as usize]);
-        prefetch(links, starts[vertex as usize + 1] + 2);
-        degree(vertex)
-    };
-    let mut by_block = Vec::new();
-    let mut count = senders.many.list().map(|many| many.iter().copied().map(degree).sum::<usize>());
-    count = count.map(|count| count + senders.few.iter().map(fetched_degree).sum::<usize>());
-    if count.is_none_or(|count| count >= few_edges) {
-        senders.spill();
-        let blocks = senders.many.bits().words().par_chunks(BLOCK / 64).enumerate();
-        by_block.par_extend(blocks.map(|(block, words)| {
-            let of_word = |(&word, index): (&u64, u32)| ones(word).map(|bit| degree(index * 64 + bit)).sum::<usize>();
-            words.iter().zip((block * BLOCK / 64) as u32..).map(of_word).sum::<usize>()
-        }));
-        count = Some(by_block.iter().sum());
+    let mut push = Push { program, edges, inboxes, due, room: &mut scratch.push };
+    if senders.many.list().is_some_and(|many| many.len() < few_edges / 4) {
+        senders.gather(&mut scratch.vertices);
+        *spent_edges += push.few(&mut senders.few, few_edges);
+        if senders.few.is_empty() {
+            return;
+        }
     }
-    let count = count.unwrap_or(0);
-    let unspent = edges.links().len().saturating_sub(std::mem::replace(spent_edges, spent_edges.saturating_add(count)));
+
+    senders.spill();
+    let starts = edges.starts();
+    let degree = |vertex: u32| starts[vertex as usize + 1] - starts[vertex as usize];
+    let by_block = senders.many.bits().words().par_chunks(BLOCK / 64).enumerate().map(|(block, words)| {
+        let of_word = |(&word, index): (&u64, u32)| ones(word).map(|bit| degree(index * 64 + bit)).sum::<usize>();
+        words.iter().zip((block * BLOCK / 64) as u32..).map(of_word).sum::<usize>()
+    });
+    let by_block: Vec<usize> = by_block.collect();
+    let count: usize = by_block.iter().sum();
+    let unspent = edges.links().len().saturating_sub(*spent_edges);
+    *spent_edges += count;
 
     match in_edges {
-        Some(in_edges) if count >= few_edges && count * PULL_FRACTION > unspent + inboxes.len() => {
-            pull(program, in_edges, senders, inboxes, due);
+        _ if count < few_edges => {
+            senders.gather(&mut scratch.vertices);
+            push.few(&mut senders.few, count);
         }
-        _ => {
-            let push = Push { program, edges, inboxes, due, room: &mut scratch.push };
-            if count < few_edges {
-                senders.gather(&mut scratch.vertices);
-                push.few(&senders.few);
-            } else {
-                push.many(senders, &by_block, hint.keeps_inboxes());
-            }
+        Some(in_edges) if count * PULL_FRACTION > unspent + push.inboxes.len() => {
+            pull(program, in_edges, senders, push.inboxes, push.due);
         }
+        _ => push.many(senders, &by_block, scale),
     }
 }

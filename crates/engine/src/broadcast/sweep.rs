@@ -1,14 +1,12 @@
 //! Sweeps signals through every tile. One thread serves a whole band, so no inbox is shared.
 
-use pregolya_graph::memory::prefetch;
+use pregolya_graph::memory::{per_line, prefetch};
 use pregolya_graph::{TILE_SOURCES, TileEdge, Tiles, Weight};
 use rayon::prelude::*;
 
 use super::BroadcastProgram;
 use super::senders::Senders;
 use crate::Combine;
-
-const CACHE_LINE: usize = 64;
 
 /// Edges are taken this many at a time, with a round of prefetches before each group.
 const GROUP: usize = 16;
@@ -36,10 +34,6 @@ pub(super) fn sweep<P: BroadcastProgram, W: Weight>(
             }
         }
     });
-}
-
-fn per_line<T>() -> usize {
-    (CACHE_LINE / size_of::<T>().max(1)).max(1)
 }
 
 #[inline(never)]
@@ -73,16 +67,14 @@ fn sweep_edges<P: BroadcastProgram, W: Weight>(
     };
     // The processor's own prefetcher does not see a stream in reads that are only roughly in order. Positions are in
     // 256ths of a source. A tile so sparse that most lines would be fetched in vain is left to the processor.
-    let per_line = per_line::<P::Signal>();
+    let line_sources = per_line::<P::Signal>();
     let step = (signals.len().min(TILE_SOURCES) << 8) * GROUP / edges.len().max(1);
-    let lines = Some(step.div_ceil(per_line << 8)).filter(|&lines| lines <= 2 * GROUP).unwrap_or(0);
+    let lines = Some(step.div_ceil(line_sources << 8)).filter(|&lines| lines <= 2 * GROUP).unwrap_or(0);
     let (groups, rest) = edges.as_chunks::<GROUP>();
     for (index, group) in groups.iter().enumerate() {
         let ahead = (index * step >> 8) + SOURCES_AHEAD;
-        (0..lines).for_each(|line| prefetch(signals, ahead + line * per_line));
-        (0..size_of_val(group).div_ceil(CACHE_LINE)).for_each(|line| {
-            prefetch(group, EDGES_AHEAD + line * CACHE_LINE / size_of::<TileEdge<W>>());
-        });
+        (0..lines).for_each(|line| prefetch(signals, ahead + line * line_sources));
+        (0..GROUP).step_by(per_line::<TileEdge<W>>()).for_each(|edge| prefetch(group, EDGES_AHEAD + edge));
         group.iter().for_each(&mut carry);
     }
     rest.iter().for_each(carry);
