@@ -69,7 +69,9 @@ class Gap:
     def missing() -> str | None:
         if "GAP_DIR" not in os.environ:
             return "GAP_DIR is not set"
-        absent = [name for name in ("pr", "pr_spmv", "bfs", "sssp", "cc", "converter") if not Path(Gap.path(name)).exists()]
+        absent = [
+            name for name in ("pr", "pr_spmv", "bfs", "sssp", "cc", "converter") if not Path(Gap.path(name)).exists()
+        ]
         return f"GAP_DIR has no {', '.join(absent)}" if absent else None
 
     @staticmethod

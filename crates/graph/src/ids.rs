@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::Buffer;
+use crate::{Buffer, parse_integer};
 
 /// A vertex's rank in id order, from 0. In a result it is written as that vertex's id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Serialize, Deserialize)]
@@ -34,22 +34,6 @@ impl fmt::Display for IdRef<'_> {
             Self::Integer(number) => number.fmt(formatter),
             Self::Text(text) => text.fmt(formatter),
         }
-    }
-}
-
-/// The value of an id that is a canonical decimal integer: from −2^63 to 2^64 − 1, with no plus sign, leading zero or
-/// `-0`. Only these are written back exactly as they were typed.
-#[inline]
-pub fn parse_integer(text: &[u8]) -> Option<i128> {
-    let magnitude = |digits: &[u8]| {
-        let digit = |byte: &u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
-        digits.iter().try_fold(0u64, |sum, byte| sum.checked_mul(10)?.checked_add(digit(byte)?)).map(i128::from)
-    };
-    match text {
-        [b'0'] => Some(0),
-        [b'1'..=b'9', ..] => magnitude(text),
-        [b'-', b'1'..=b'9', ..] => magnitude(&text[1..]).map(|value| -value).filter(|&value| value >= i64::MIN.into()),
-        _ => None,
     }
 }
 
@@ -196,21 +180,6 @@ impl<'a> FromIterator<IdRef<'a>> for IdList {
         match start.and_then(|start| Some(start..start.checked_add(numbers.len() as u64)?)) {
             Some(run) if numbers.iter().copied().eq(run.clone().map(i128::from)) => Self::Run(run),
             _ => Self::Integers(numbers.into()),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_canonical_integers_are_numbers() {
-        for text in ["0", "7", "-7", "18446744073709551615", "-9223372036854775808"] {
-            assert_eq!(parse_integer(text.as_bytes()), text.parse().ok(), "{text}");
-        }
-        for text in ["", "-", "-0", "+7", "07", "7.0", "1e3", "18446744073709551616", "-9223372036854775809"] {
-            assert_eq!(parse_integer(text.as_bytes()), None, "{text}");
         }
     }
 }

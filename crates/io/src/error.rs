@@ -22,7 +22,7 @@ pub enum Error {
     #[error("the result cannot be written as a table: {0}")]
     Row(String),
     /// One partition read more distinct ids than it can number.
-    #[error("one partition read more than 4 billion distinct ids, which is the limit; use more --partitions")]
+    #[error("one partition read more than 2 billion distinct ids, which is the limit; use more --partitions")]
     TooManyIds,
     /// The graph could not be queried.
     #[error(transparent)]

@@ -27,11 +27,10 @@ pub struct Numbered {
 
 /// Numbers the ids of all partitions together, and checks them against the vertex table.
 pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
-    let Tables { mut edges, vertices, undirected, weighted, .. } = tables;
+    let Tables { edges, vertices, undirected, weighted, .. } = tables;
     let has_table = vertices.is_some();
-    let mut vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
-    let integers =
-        edges.iter_mut().zip(&mut vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
+    let vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
+    let integers = edges.iter().zip(&vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
     let text_ids = !exchange.all_reduce(integers, |a, b| a && b)?;
 
     let read = exchange.each(edges.into_iter().zip(vertices), |(edges, listed)| {

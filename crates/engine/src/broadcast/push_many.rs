@@ -43,8 +43,10 @@ impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
             let tasks = &mut room.tasks[..wave.len()];
             tasks.par_iter_mut().zip(wave).with_max_len(1).for_each(|(task, blocks)| {
                 task.senders.clear();
-                for word in blocks.start * (BLOCK / 64)..words.len().min(blocks.end * (BLOCK / 64)) {
-                    let vertices = ones(words[word]).map(|bit| word as u32 * 64 + bit);
+                for (index, &word) in
+                    words.iter().enumerate().take(blocks.end * (BLOCK / 64)).skip(blocks.start * (BLOCK / 64))
+                {
+                    let vertices = ones(word).map(|bit| index as u32 * 64 + bit);
                     task.senders.extend(vertices.map(|vertex| (vertex, signals[vertex as usize])));
                 }
                 task.bins.resize_with(inboxes.len().div_ceil(1 << range_bits), Vec::new);

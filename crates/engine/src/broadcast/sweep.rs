@@ -72,7 +72,7 @@ fn sweep_edges<P: BroadcastProgram, W: Weight>(
     let lines = Some(step.div_ceil(line_sources << 8)).filter(|&lines| lines <= 2 * GROUP).unwrap_or(0);
     let (groups, rest) = edges.as_chunks::<GROUP>();
     for (index, group) in groups.iter().enumerate() {
-        let ahead = (index * step >> 8) + SOURCES_AHEAD;
+        let ahead = ((index * step) >> 8) + SOURCES_AHEAD;
         (0..lines).for_each(|line| prefetch(signals, ahead + line * line_sources));
         (0..GROUP).step_by(per_line::<TileEdge<W>>()).for_each(|edge| prefetch(group, EDGES_AHEAD + edge));
         group.iter().for_each(&mut carry);

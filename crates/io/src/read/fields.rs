@@ -18,15 +18,26 @@ pub(super) struct Text<'a> {
 
 impl Text<'_> {
     /// The position of the first of these bytes, or of a line end, from `at` on.
-    #[inline]
-    pub fn find(self, mut at: usize, [a, b]: [u8; 2]) -> usize {
-        while let Some(&block) = self.bytes[at..].first_chunk::<16>() {
-            let is = |byte| u8x16::from_array(block).simd_eq(u8x16::splat(byte));
-            let found = (is(a) | is(b) | is(b'\n') | is(b'\r')).to_bitmask();
+    #[inline(always)]
+    fn find(self, at: usize, [a, b]: [u8; 2]) -> usize {
+        self.find_by(at, |block| [b, b'\n', b'\r'].into_iter().fold(is(block, a), |any, byte| any | is(block, byte)))
+    }
+
+    /// The position of the first separator, space or control character from `at` on.
+    #[inline(always)]
+    pub fn find_blank(self, at: usize, separator: u8) -> usize {
+        self.find_by(at, |block| block.min(u8x16::splat(b' ')).simd_eq(block) | is(block, separator))
+    }
+
+    #[inline(always)]
+    fn find_by(self, mut at: usize, marks: impl Fn(u8x16) -> u8x16) -> usize {
+        while let Some(([low, high], _)) = self.bytes[at..].as_chunks().0.split_first_chunk() {
+            let found =
+                marks(u8x16::from_array(*low)).to_bitmask() | marks(u8x16::from_array(*high)).to_bitmask() << 16;
             if found != 0 {
                 return at + found.trailing_zeros() as usize;
             }
-            at += 16;
+            at += 32;
         }
         self.end - 1
     }
@@ -39,6 +50,11 @@ impl Text<'_> {
         }
         if self.bytes[at] == b'\n' { Ok(at + 1) } else { Err(Cause::BareCarriageReturn) }
     }
+}
+
+#[inline(always)]
+fn is(block: u8x16, byte: u8) -> u8x16 {
+    block.simd_eq(u8x16::splat(byte))
 }
 
 /// Where a field lies in a [`Text`], without its quotes and the spaces around it.
@@ -55,7 +71,7 @@ impl Field {
         self.start == self.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self, text: Text<'_>) -> Cow<'_, [u8]> {
         let bytes = &text.bytes[self.start..self.end];
         if self.has_doubled_quotes { undouble_quotes(bytes).into() } else { bytes.into() }

@@ -2,7 +2,6 @@
 
 mod columns;
 mod dialect;
-mod digits;
 mod fields;
 mod header;
 mod names;

@@ -5,7 +5,7 @@ use super::fields::{Field, Separator, Text, number};
 use super::options::Format;
 use super::plain::PlainShape;
 use super::plan::Plan;
-use super::source::{Failure, Piece};
+use super::source::{Failure, MAX_LINE_BYTES, Piece};
 use crate::error::excerpt;
 use crate::rows::usable_weight;
 use crate::{Cause, RowWriter};
@@ -22,23 +22,27 @@ impl<'a> Parser<'a> {
     }
 
     pub fn parse(&mut self, Piece { text, start }: Piece<'_>) -> Result<(), Failure> {
-        let shape = PlainShape::of(self.plan);
+        let shape = PlainShape::of(self.plan).filter(|_| text.end <= MAX_LINE_BYTES);
         let lines = &text.bytes[..text.end];
         // Without quotes, every line is a row, and the piece can be read in two lanes.
         let middle = memchr::memchr(b'\n', &lines[text.end / 2..]).filter(|_| memchr::memchr(b'"', lines).is_none());
         let middle = middle.map_or(text.end, |at| text.end / 2 + at + 1);
         let mut lanes = [0..middle, middle..text.end];
         if let Some(shape) = shape {
-            shape.parse_rows(text, &mut lanes, &mut self.writer);
+            shape.parse_short_rows(text, &mut lanes, &mut self.writer);
         }
         let mut ascii = None;
         for mut lane in lanes {
             while !lane.is_empty() {
                 if let Some(shape) = shape {
-                    shape.parse_rows(text, std::array::from_mut(&mut lane), &mut self.writer);
+                    shape.parse_short_rows(text, std::array::from_mut(&mut lane), &mut self.writer);
                 }
-                if let Some(at) = lane.clone().next() {
-                    let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
+                let Some(at) = lane.clone().next() else { break };
+                let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
+                if let Some(shape) = shape.filter(|_| ascii) {
+                    shape.parse_rows(text, &mut lane, &mut self.writer);
+                }
+                if lane.start == at {
                     lane.start = self.parse_row(text, at, ascii).map_err(|cause| (start.after(&lines[..at]), cause))?;
                 }
             }
@@ -52,6 +56,9 @@ impl<'a> Parser<'a> {
         let Plan { dialect, columns, width, header_ids, .. } = self.plan;
         let next = dialect.separator.split(text, at, &mut self.fields)?;
         let (row, fields) = (&text.bytes[at..next], &self.fields[..]);
+        if row.len() > MAX_LINE_BYTES {
+            return Err(Cause::LineTooLong);
+        }
         if fields.iter().all(|field| field.is_empty()) {
             return Ok(next);
         }

@@ -2,61 +2,68 @@
 
 use std::ops::Range;
 
-use super::digits::small_integer;
+use pregolya_graph::{leading_integer, leading_pair};
+
 use super::fields::{Separator, Text};
-use super::options::Format;
 use super::plan::Plan;
 use crate::RowWriter;
 use crate::rows::usable_weight;
 
-/// Rows as programs write them: two small integers side by side, single separators, and no quotes.
+/// Rows as programs write them: the two ids side by side, single separators, and no quotes or stray blanks.
 #[derive(Clone, Copy)]
-pub(super) struct PlainShape {
+pub(super) struct PlainShape<'a> {
     separator: u8,
     columns_before: usize,
     target_first: bool,
     columns_after: usize,
-    /// Which of the columns after the ends is the weight.
+    /// Which of the columns after the ids is the weight.
     weight: Option<usize>,
+    /// A row with this target may be the header again.
+    header_target: &'a [u8],
 }
 
-impl PlainShape {
-    pub fn of(plan: &Plan) -> Option<Self> {
+impl<'a> PlainShape<'a> {
+    pub fn of(plan: &'a Plan) -> Option<Self> {
         let [source, target] = plan.columns.ends;
         let after = source.max(target) + 1;
-        let weight = plan.columns.weight.map(|column| column.checked_sub(after).ok_or(())).transpose().ok()?;
-        let separator = match plan.dialect.separator {
-            Separator::Blanks => b' ',
-            Separator::Tabs => b'\t',
-            Separator::Csv(separator) => separator,
-        };
-        let columns_before = source.min(target);
         let shape = Self {
-            separator,
-            columns_before,
+            separator: match plan.dialect.separator {
+                Separator::Blanks => b' ',
+                Separator::Tabs => b'\t',
+                Separator::Csv(separator) => separator,
+            },
+            columns_before: source.min(target),
             target_first: target < source,
             columns_after: plan.width.checked_sub(after)?,
-            weight,
+            weight: plan.columns.weight.map(|column| column.checked_sub(after).ok_or(())).transpose().ok()?,
+            header_target: plan.header_ids.as_ref().map_or(&[], |ids| &ids[1]),
         };
-        // Outside CSV, a first column that is not looked at could be the start of a comment.
-        (source.abs_diff(target) == 1 && (columns_before == 0 || plan.dialect.format == Format::Csv)).then_some(shape)
+        (source.abs_diff(target) == 1).then_some(shape)
     }
 
-    /// Reads a row from each lane in turn for as long as all have this shape, and moves the lanes' starts past them.
-    /// Where a row starts depends on the row before, so one lane alone leaves the processor mostly waiting.
+    /// Reads rows of two short integers, one from each lane in turn, and moves the lanes' starts past them. Where a
+    /// row starts depends on the row before, so one lane alone leaves the processor mostly waiting.
     #[inline]
-    pub fn parse_rows<const N: usize>(self, text: Text<'_>, lanes: &mut [Range<usize>; N], writer: &mut RowWriter<'_>) {
+    pub fn parse_short_rows<const N: usize>(
+        self,
+        text: Text<'_>,
+        lanes: &mut [Range<usize>; N],
+        writer: &mut RowWriter<'_>,
+    ) {
         #[inline(always)]
         fn run<const N: usize>(
-            shape: PlainShape,
+            shape: PlainShape<'_>,
             text: Text<'_>,
             lanes: &mut [Range<usize>; N],
             writer: &mut RowWriter<'_>,
         ) {
+            let ids = |at: usize| {
+                leading_pair(text.bytes[at..].first_chunk()?, shape.separator).map(|(ids, len)| (ids, at + len))
+            };
             let mut rest = lanes.clone();
             'rows: loop {
                 for lane in &mut rest {
-                    let row = if lane.start < lane.end { shape.parse_row(text, lane.start) } else { None };
+                    let row = if lane.start < lane.end { shape.parse_row(text, lane.start, ids) } else { None };
                     let Some((ends, weight, next)) = row else { break 'rows };
                     writer.push_small(ends, weight);
                     lane.start = next;
@@ -65,9 +72,8 @@ impl PlainShape {
             *lanes = rest;
         }
         // The commonest shapes get a loop with their constants folded in.
-        let Self { separator, .. } = self;
         let bare =
-            |columns_after, weight| Self { separator, columns_before: 0, target_first: false, columns_after, weight };
+            |columns_after, weight| Self { columns_before: 0, target_first: false, columns_after, weight, ..self };
         match (self.columns_before, self.target_first, self.columns_after, self.weight) {
             (0, false, 0, None) => run(bare(0, None), text, lanes, writer),
             (0, false, 1, Some(0)) => run(bare(1, Some(0)), text, lanes, writer),
@@ -75,26 +81,62 @@ impl PlainShape {
         }
     }
 
-    #[inline(always)]
-    fn parse_row(self, text: Text<'_>, mut at: usize) -> Option<([u32; 2], f64, usize)> {
-        let past_separator = |at: usize| (text.bytes[at] == self.separator).then_some(at + 1);
-        let integer =
-            |at: usize| small_integer(text.bytes[at..].first_chunk()?).map(|(value, digits)| (value, at + digits));
-        let skip = |at: usize| (text.bytes[at] > b' ').then(|| text.find(at, [self.separator, b'"']));
-        for _ in 0..self.columns_before {
-            at = past_separator(skip(at)?)?;
+    /// Reads rows with any ids from ASCII text, until one that `parse_short_rows` may be able to take on from.
+    #[inline(never)]
+    pub fn parse_rows(self, text: Text<'_>, lane: &mut Range<usize>, writer: &mut RowWriter<'_>) {
+        let ids = |at: usize| {
+            let gap = self.field_end(text, at)?;
+            let end = self.field_end(text, self.past_separator(text, gap)?)?;
+            Some(([&text.bytes[at..gap], &text.bytes[gap + 1..end]], end))
+        };
+        while lane.start < lane.end {
+            let Some(([source, target], weight, next)) = self.parse_row(text, lane.start, ids) else { return };
+            if target == self.header_target || writer.push(source, target, weight).is_err() {
+                return;
+            }
+            lane.start = next;
+            if source.len().max(target.len()) <= 8 && source[0].is_ascii_digit() {
+                return;
+            }
         }
-        let (first, at) = integer(at)?;
-        let (second, mut at) = integer(past_separator(at)?)?;
+    }
+
+    #[inline(always)]
+    fn past_separator(self, text: Text<'_>, at: usize) -> Option<usize> {
+        (text.bytes[at] == self.separator).then_some(at + 1)
+    }
+
+    /// The end of a field that is not empty, and starts with no blank, quote or mark of a comment. It ends early at any
+    /// blank, so that its row is not taken for plain.
+    #[inline(always)]
+    fn field_end(self, text: Text<'_>, at: usize) -> Option<usize> {
+        let first = text.bytes[at];
+        (first > b'%' && first != self.separator).then(|| text.find_blank(at, self.separator))
+    }
+
+    /// The source and target, as `ids` reads them, the weight, and the start of the next row.
+    #[inline(always)]
+    fn parse_row<T>(
+        self,
+        text: Text<'_>,
+        mut at: usize,
+        ids: impl Fn(usize) -> Option<([T; 2], usize)>,
+    ) -> Option<([T; 2], f64, usize)> {
+        for _ in 0..self.columns_before {
+            at = self.past_separator(text, self.field_end(text, at)?)?;
+        }
+        let ([first, second], mut at) = ids(at)?;
         let mut weight = 1.0;
         for column in 0..self.columns_after {
-            at = past_separator(at)?;
+            at = self.past_separator(text, at)?;
+            let whole = || {
+                let (whole, len) = leading_integer(*text.bytes[at..].first_chunk()?)?;
+                (!matches!(text.bytes[at + len], b'.' | b'e' | b'E')).then_some((whole.into(), at + len))
+            };
             if self.weight != Some(column) {
-                at = skip(at)?;
-            } else if let Some((whole, end)) =
-                integer(at).filter(|&(_, end)| !matches!(text.bytes[end], b'.' | b'e' | b'E'))
-            {
-                (weight, at) = (whole.into(), end);
+                at = self.field_end(text, at)?;
+            } else if let Some(read) = whole() {
+                (weight, at) = read;
             } else {
                 let (value, len) = fast_float2::parse_partial(&text.bytes[at..text.end]).ok()?;
                 (weight, at) = (usable_weight(value)?, at + len);

@@ -12,7 +12,6 @@ use std::sync::Mutex;
 use std::sync::PoisonError;
 
 use pregolya_graph::{EdgeChunk, parse_integer};
-use rayon::prelude::*;
 
 use self::chunks::ChunkWriter;
 use self::interner::{Interner, Requests};
@@ -66,13 +65,15 @@ impl Rows {
 
     /// Whether an id occurs.
     pub fn contains(&self, id: &[u8]) -> bool {
+        let (mut requests, integer) = (Requests::default(), parse_integer(id));
+        request(&mut requests, &self.interner, id, integer);
         let among_small = |id| lock(&self.stored).small.iter().any(|chunk| chunk.ends.as_flattened().contains(&id));
-        self.interner.contains(id) || small_integer(id).is_some_and(among_small)
+        self.interner.contains(&requests) || small(integer).is_some_and(among_small)
     }
 
     /// Whether every id is a canonical integer.
-    pub fn all_integers(&mut self) -> bool {
-        self.interner.shards().par_iter().all(|shard| shard.entries().all(|(id, _)| parse_integer(&id).is_some()))
+    pub fn all_integers(&self) -> bool {
+        !self.interner.has_text()
     }
 }
 
@@ -96,16 +97,22 @@ impl RowWriter<'_> {
     }
 
     /// Adds an edge whose ids are known to be UTF-8 and not empty, and whose weight is known to be usable.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, source: &[u8], target: &[u8], weight: f64) -> Result<(), Cause> {
-        if let Some(ends) = small_integer(source).and_then(|source| Some([source, small_integer(target)?])) {
-            self.push_small(ends, weight);
-            return Ok(());
-        }
         if source.len().max(target.len()) > MAX_ID_BYTES {
             return Err(Cause::IdTooLong);
         }
-        self.push_interned(source, target, weight);
+        let (source_number, target_number) = (parse_integer(source), parse_integer(target));
+        if let (Some(source), Some(target)) = (small(source_number), small(target_number)) {
+            self.push_small([source, target], weight);
+            return Ok(());
+        }
+        request(&mut self.requests, &self.rows.interner, source, source_number);
+        request(&mut self.requests, &self.rows.interner, target, target_number);
+        self.tokens.push([0, 0], weight);
+        if self.tokens.pending().len() == BATCH {
+            self.flush_tokens();
+        }
         Ok(())
     }
 
@@ -114,16 +121,6 @@ impl RowWriter<'_> {
         self.small.push(ends, weight);
         if self.small.pending().len() == BATCH {
             self.flush_small();
-        }
-    }
-
-    #[inline]
-    fn push_interned(&mut self, source: &[u8], target: &[u8], weight: f64) {
-        self.requests.push(&self.rows.interner, source);
-        self.requests.push(&self.rows.interner, target);
-        self.tokens.push([0, 0], weight);
-        if self.tokens.pending().len() == BATCH {
-            self.flush_tokens();
         }
     }
 
@@ -155,9 +152,17 @@ pub(crate) fn usable_weight(weight: f64) -> Option<f64> {
     (0.0..=f64::MAX).contains(&weight).then_some(weight + 0.0)
 }
 
-#[inline]
-fn small_integer(id: &[u8]) -> Option<u32> {
-    if id.len() > 10 { None } else { parse_integer(id)?.try_into().ok() }
+#[inline(always)]
+fn small(integer: Option<i128>) -> Option<u32> {
+    integer?.try_into().ok()
+}
+
+#[inline(always)]
+fn request(requests: &mut Requests, interner: &Interner, id: &[u8], integer: Option<i128>) {
+    match integer {
+        Some(integer) => requests.push_integer(interner, integer),
+        None => requests.push_text(interner, id),
+    }
 }
 
 /// A poisoned lock means that a thread has panicked, and that panic is already on its way to the caller.

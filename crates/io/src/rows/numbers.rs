@@ -2,10 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pregolya_graph::{Bitset, Buffer, EdgeChunk, IdList, IdRef, MAX_LOCAL_VERTICES, Texts, parse_integer};
+use pregolya_graph::{Bitset, Buffer, EdgeChunk, IdList, IdRef, MAX_LOCAL_VERTICES, Texts};
 use rayon::prelude::*;
 
-use super::interner::{Interner, Requests, SHARDS, Shard};
+use super::interner::{Interner, Requests, Shard, TOKEN_STRIDE, token};
+use super::key::{Integer, Key, Text};
 use super::{BATCH, Rows, Stored, lock};
 use crate::Error;
 
@@ -19,7 +20,7 @@ pub struct NumberedRows {
 
 impl Rows {
     /// Sorts the ids, as text or else as numbers, which [`Rows::all_integers`] must allow.
-    pub fn numbered(mut self, as_text: bool) -> Result<NumberedRows, Error> {
+    pub fn numbered(self, as_text: bool) -> Result<NumberedRows, Error> {
         let rows = self.count();
         let Stored { mut small, largest_small, mut tokens } = std::mem::take(&mut *lock(&self.stored));
         // A table with an entry for every integer is used while it is no larger than the edges themselves.
@@ -29,14 +30,18 @@ impl Rows {
         small.par_iter_mut().for_each(|chunk| intern_integers(&self.interner, chunk.ends.as_flattened_mut()));
         tokens.append(&mut small);
 
-        let shards = self.interner.shards();
-        let token_bound = SHARDS * shards.iter().map(|shard| shard.count).max().unwrap_or(0);
+        let (integers, texts) = self.interner.into_shards();
+        let counts = integers.iter().map(|shard| shard.count).chain(texts.iter().map(|shard| shard.count));
+        let token_bound = TOKEN_STRIDE * counts.max().unwrap_or(0);
         if token_bound > MAX_LOCAL_VERTICES {
             return Err(Error::TooManyIds);
         }
         let mut positions = Buffer::zeroed(token_bound);
-        let ids = if as_text { sort_texts(&shards, &mut positions) } else { sort_integers(&shards, &mut positions) };
-        drop(self);
+        let ids = if as_text {
+            sort_texts(spell(integers, texts), &mut positions)
+        } else {
+            sort_integers(integers, &mut positions)
+        };
         EdgeChunk::rename(&mut tokens, &positions);
         Ok(NumberedRows { ids, edges: tokens })
     }
@@ -70,25 +75,21 @@ fn number_dense(mut edges: Vec<EdgeChunk>, bound: usize) -> NumberedRows {
 }
 
 fn intern_integers(interner: &Interner, ids: &mut [u32]) {
-    let (mut requests, mut digits) = (Requests::default(), itoa::Buffer::new());
+    let mut requests = Requests::default();
     for batch in ids.chunks_mut(2 * BATCH) {
-        batch.iter().for_each(|&id| requests.push(interner, digits.format(id).as_bytes()));
+        batch.iter().for_each(|&id| requests.push_integer(interner, id.into()));
         interner.resolve(&mut requests, batch);
     }
 }
 
-fn token(shard: usize, number: u32) -> u32 {
-    number * SHARDS as u32 + shard as u32
-}
-
 /// Sorts the ids as numbers, and writes the position of each to its token's place.
-fn sort_integers(shards: &[&Shard], positions: &mut [u32]) -> IdList {
+fn sort_integers(shards: Vec<Shard<Integer>>, positions: &mut [u32]) -> IdList {
     let mut keys = Buffer::<i128>::zeroed(shards.iter().map(|shard| shard.count).sum());
     let mut rest = &mut keys[..];
     let parts: Vec<_> = shards.iter().filter_map(|shard| rest.split_off_mut(..shard.count)).collect();
     parts.into_par_iter().zip(shards).enumerate().for_each(|(index, (keys, shard))| {
-        for (key, (id, number)) in keys.iter_mut().zip(shard.entries()) {
-            *key = parse_integer(&id).unwrap_or(0) << 32 | i128::from(token(index, number));
+        for (sorted, key) in keys.iter_mut().zip(shard.keys()) {
+            *sorted = key.id() << 32 | i128::from(token(index, key.number()));
         }
     });
     keys.par_sort_unstable();
@@ -99,28 +100,29 @@ fn sort_integers(shards: &[&Shard], positions: &mut [u32]) -> IdList {
     IdList::Integers(keys)
 }
 
+/// The ids of each shard as text, with their numbers.
+fn spell(integers: Vec<Shard<Integer>>, texts: Vec<Shard<Text>>) -> Vec<(Texts, Vec<u32>)> {
+    let integers = integers
+        .into_par_iter()
+        .map(|shard| (shard.keys().map(|key| key.id().to_string()).collect(), shard.keys().map(Key::number).collect()));
+    let texts = texts.into_par_iter().map(|shard| {
+        let (mut texts, mut room) = (Texts::default(), Default::default());
+        shard.keys().for_each(|key| texts.push(&String::from_utf8_lossy(key.id(&shard.long_ids, &mut room))));
+        (texts, shard.keys().map(Key::number).collect())
+    });
+    integers.chain(texts).collect()
+}
+
 /// Sorts the ids bytewise, and writes the position of each to its token's place.
-fn sort_texts(shards: &[&Shard], positions: &mut [u32]) -> IdList {
-    let by_shard: Vec<(Texts, Vec<u32>)> = shards
-        .par_iter()
-        .map(|shard| {
-            let mut texts = Texts::default();
-            let numbers = shard.entries().map(|(id, number)| {
-                texts.push(&String::from_utf8_lossy(&id));
-                number
-            });
-            let numbers = numbers.collect();
-            (texts, numbers)
-        })
-        .collect();
-    let text = |key: u128| by_shard[key as u32 as usize % SHARDS].0.get(key as u32 as usize / SHARDS);
+fn sort_texts(by_shard: Vec<(Texts, Vec<u32>)>, positions: &mut [u32]) -> IdList {
+    let text = |key: u128| by_shard[key as u32 as usize % TOKEN_STRIDE].0.get(key as u32 as usize / TOKEN_STRIDE);
     let all = || by_shard.iter().flat_map(|(texts, _)| (0..texts.len()).map(|place| texts.get(place).as_bytes()));
     let first = all().next().unwrap_or_default();
     let shared =
         all().fold(first.len(), |shared, id| first[..shared].iter().zip(id).take_while(|(a, b)| a == b).count());
 
     // A key is the first twelve bytes in which ids can differ, and then where the id is.
-    let mut keys: Vec<u128> = Vec::with_capacity(shards.iter().map(|shard| shard.count).sum());
+    let mut keys: Vec<u128> = Vec::with_capacity(by_shard.iter().map(|(texts, _)| texts.len()).sum());
     for (index, (texts, _)) in by_shard.iter().enumerate() {
         keys.extend((0..texts.len()).map(|place| {
             let mut head = [0; 16];
@@ -133,7 +135,7 @@ fn sort_texts(shards: &[&Shard], positions: &mut [u32]) -> IdList {
         ties.par_sort_unstable_by_key(|&key| text(key));
     });
     for (&key, position) in keys.iter().zip(0..) {
-        let (shard, place) = (key as u32 as usize % SHARDS, key as u32 as usize / SHARDS);
+        let (shard, place) = (key as u32 as usize % TOKEN_STRIDE, key as u32 as usize / TOKEN_STRIDE);
         positions[token(shard, by_shard[shard].1[place]) as usize] = position;
     }
     IdList::Texts(keys.iter().map(|&key| text(key)).collect())

@@ -26,7 +26,7 @@ pub enum Cell<'a> {
 }
 
 impl<'a> From<IdRef<'a>> for Cell<'a> {
-    #[inline]
+    #[inline(always)]
     fn from(id: IdRef<'a>) -> Self {
         match id {
             IdRef::Integer(number) => Self::Integer(number),

@@ -45,14 +45,20 @@ impl<'a> Table<'a> {
         let foreign_ids = homes.ids_of(exchange, &foreign)?;
 
         let mut table = Self::new::<R>(exchange, &["id"])?;
+        let width = table.columns.len();
         for ((home, values), foreign) in homes.hosted.iter().zip(values).zip(foreign.into_iter().zip(foreign_ids)) {
             table.add_part(values.len(), move |positions, take| {
-                let mut sink = Cells { cells: Vec::with_capacity(2 * positions.len()), home, foreign: &foreign };
+                let mut sink = Cells {
+                    cells: (0..width * positions.len()).map(|_| Cell::Empty).collect(),
+                    filled: 0,
+                    home,
+                    foreign: &foreign,
+                };
                 for position in positions {
-                    sink.cells.push(home.ids.get(position).into());
+                    sink.cell(None, home.ids.get(position).into());
                     flatten(&row(&values[position]), &mut sink)?;
                 }
-                take(&sink.cells);
+                take(if sink.filled == sink.cells.len() { &sink.cells } else { &[] });
                 Ok(())
             });
         }
@@ -160,6 +166,7 @@ impl RowSink<'static> for Foreign {
 
 struct Cells<'a> {
     cells: Vec<Cell<'a>>,
+    filled: usize,
     home: &'a Home,
     foreign: &'a (Ascending, IdList),
 }
@@ -167,7 +174,13 @@ struct Cells<'a> {
 impl<'a> RowSink<'a> for Cells<'a> {
     #[inline(always)]
     fn cell(&mut self, _: Option<&'static str>, cell: Cell<'a>) {
-        self.cells.push(cell);
+        // With no call to a destructor in sight, the cell is built in place. Nothing is leaked but the cells of a row
+        // that is too wide, which ends the run.
+        match self.cells.get_mut(self.filled) {
+            Some(empty) => std::mem::forget(std::mem::replace(empty, cell)),
+            None => std::mem::forget(cell),
+        }
+        self.filled += 1;
     }
 
     /// An ordinal that no vertex has is an empty cell.

@@ -1,0 +1,143 @@
+//! Tests of the real command: its output, its messages and its exit status.
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+fn pregolya(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pregolya"));
+    command.current_dir(folder);
+    command
+}
+
+fn run(folder: &TempDir, arguments: &str) -> Output {
+    pregolya(folder.path()).args(arguments.split(' ')).output().unwrap()
+}
+
+fn folder_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, content)| fs::write(folder.path().join(name), content).unwrap());
+    folder
+}
+
+fn read(folder: &TempDir, name: &str) -> String {
+    fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+fn text(bytes: &[u8]) -> &str {
+    std::str::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn every_case_gets_its_answer_or_its_refusal() {
+    let cases: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap().collect();
+    assert!(cases.len() > 20);
+    for folder in cases.into_iter().map(|entry| entry.unwrap().path()) {
+        let case: Value = serde_json::from_slice(&fs::read(folder.join("case.json")).unwrap()).unwrap();
+        let strings = |list: &Value| {
+            Vec::<String>::from_iter(list.as_array().unwrap().iter().map(|word| word.as_str().unwrap().into()))
+        };
+        let output = pregolya(&folder).args(strings(&case["args"])).output().unwrap();
+        let (expect, about) = (&case["expect"], format!("{}: {}", folder.display(), text(&output.stderr)));
+        let Some(values) = expect["values"].as_object() else {
+            assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0), "{about}");
+            assert!(
+                strings(&expect["error_mentions"]).iter().all(|word| text(&output.stderr).contains(word)),
+                "{about}"
+            );
+            continue;
+        };
+        assert!(output.status.success(), "{about}");
+        let rows: Vec<_> = csv::Reader::from_reader(&output.stdout[..]).into_records().map(Result::unwrap).collect();
+        assert_eq!(rows.len(), values.len(), "{about}");
+        for row in rows {
+            let right = match &values[&row[0]] {
+                Value::Number(number) => (row[1].parse::<f64>().unwrap() - number.as_f64().unwrap()).abs() <= 1e-6,
+                other => row[1] == *other.as_str().unwrap_or(""),
+            };
+            assert!(right, "{about} {row:?}");
+        }
+    }
+}
+
+#[test]
+fn the_readme_sample_ranks_vertex_first() {
+    let output = pregolya(concat!(env!("CARGO_MANIFEST_DIR"), "/../..").as_ref())
+        .args(["pagerank", "samples/glossary.csv"])
+        .output();
+    let rows = text(&output.as_ref().unwrap().stdout).lines().skip(1).map(|row| row.split_once(',').unwrap());
+    assert_eq!(rows.max_by(|a, b| a.1.parse::<f64>().unwrap().total_cmp(&b.1.parse().unwrap())).unwrap().0, "vertex");
+}
+
+#[test]
+fn a_run_writes_its_result_and_statistics_and_says_what_it_read() {
+    let folder = folder_with(&[("e.txt", "1 -2\n-2 3\n")]);
+    let output =
+        run(&folder, "bfs e.txt --source -2 --undirected --partitions 2 --threads 3 -o out.tsv --stats s.json");
+    assert_eq!(
+        text(&output.stderr),
+        "read e.txt (text, column 1 to column 2): undirected, 3 vertices with integer ids, 2 edges\n"
+    );
+    assert_eq!(read(&folder, "out.tsv"), "id\tdistance\n-2\t0\n1\t1\n3\t1\n");
+    let stats: Value = serde_json::from_str(&read(&folder, "s.json")).unwrap();
+    assert_eq!(["vertices", "edges", "threads", "partitions"].map(|name| stats[name].as_u64().unwrap()), [3, 2, 3, 2]);
+    assert!(stats["bytes_sent"].as_u64().unwrap() > 0 && stats["seconds"]["compute"].is_f64());
+}
+
+#[test]
+fn a_failed_run_leaves_every_file_as_it_was() {
+    let files = [("bad.csv", "1,2\n3\n"), ("e.csv", "1,2\n"), ("out.csv", "precious")];
+    let failures = [
+        ("components bad.csv -o out.csv", "bad.csv:2"),
+        ("components absent.csv -o out.csv", "absent.csv"),
+        ("bfs e.csv --source 9 -o out.csv --stats s.json", "\"9\""),
+        ("components e.csv -o ./e.csv", "destroy"),
+        ("components e.csv -o out.csv --stats out.csv", "destroy"),
+        ("components e.csv -o out.csv --stats nowhere/s.json", "nowhere/s.json"),
+        ("components e.csv -o out.csv --stats /dev/full", "/dev/full"),
+        ("components e.csv -o out.parquet", ".csv"),
+        ("pagerank e.csv -o out.csv --damping 1", "--damping"),
+        ("pagerank e.csv -o out.csv --tolerance 0", "--tolerance"),
+        ("pagerank e.csv -o out.csv --threads 0", "--threads"),
+        ("pagerank e.csv -o out.csv --partitions 0", "--partitions"),
+    ];
+    for (arguments, mention) in failures {
+        let folder = folder_with(&files);
+        let output = run(&folder, arguments);
+        assert_eq!(output.status.code(), Some(1), "{arguments}");
+        assert!(text(&output.stderr).contains(mention), "{arguments}: {}", text(&output.stderr));
+        assert!(files.iter().all(|(name, content)| read(&folder, name) == *content), "{arguments}");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), files.len(), "{arguments}");
+    }
+}
+
+#[test]
+fn a_replaced_result_keeps_its_permissions_and_its_link() {
+    let folder = folder_with(&[("e.csv", "1,2\n"), ("real.csv", "old")]);
+    let real = folder.path().join("real.csv");
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o600)).unwrap();
+    std::os::unix::fs::symlink("real.csv", folder.path().join("link.csv")).unwrap();
+    assert!(run(&folder, "components e.csv -o link.csv").status.success());
+    assert_eq!(read(&folder, "real.csv"), "id,component\n1,1\n2,1\n");
+    assert_eq!(fs::metadata(real).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn edges_can_come_through_a_pipe() {
+    let mut child =
+        pregolya(".".as_ref()).args(["components", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"src,dst\nb,a\n").unwrap();
+    assert_eq!(text(&child.wait_with_output().unwrap().stdout), "id,component\na,a\nb,a\n");
+}
+
+#[test]
+fn control_characters_do_not_reach_the_terminal() {
+    let folder = folder_with(&[("\x1b[2J.txt", "1 2\n")]);
+    let output = run(&folder, "components \x1b[2J.txt");
+    assert!(output.status.success() && !output.stderr.contains(&0x1b), "{}", text(&output.stderr));
+}

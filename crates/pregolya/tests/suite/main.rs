@@ -1,0 +1,9 @@
+//! Tests of the library through its public API. They are one program, so that they are linked once.
+
+mod broadcast;
+mod closed_forms;
+mod one_answer;
+mod reading;
+mod reference;
+mod support;
+mod tables;
