@@ -111,7 +111,7 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, received: Mass) {
         let (Some(received), weight @ ..=f64::MAX) = (received.get(), vertex.out_weight()) else {
             return vertex
-                .fail("the weights of the edges at this vertex are too near the limits of a float; rescale them");
+                .fail("the weights of its edges, or of those of a vertex with an edge to it, are near the limits of a float; rescale them");
         };
         let lands = self.sources.is_empty() || self.sources.binary_search(&vertex.ordinal()).is_ok();
         let teleported = if lands { vertex.shared().unwrap_or(1.0) * self.landing } else { 0.0 };
@@ -170,7 +170,7 @@ impl Algorithm for PageRank {
         self.check()?;
         let sources = graph.ordinals_of(&self.sources)?;
         let landing = 1.0 / if sources.is_empty() { graph.facts().vertices as f64 } else { sources.len() as f64 };
-        if graph.facts().weighted {
+        if graph.facts().gives_weights(NEEDS.weights) {
             engine.broadcast(graph, &Walk::<f64> { settings: self, sources, landing, share: PhantomData })
         } else {
             engine.broadcast(graph, &Walk::<Mass> { settings: self, sources, landing, share: PhantomData })

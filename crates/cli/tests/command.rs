@@ -128,6 +128,18 @@ fn a_replaced_result_keeps_its_permissions_and_its_link() {
 }
 
 #[test]
+fn a_file_behind_standard_output_is_added_to_and_not_replaced() {
+    let folder = folder_with(&[("e.csv", "1,2\n"), ("log", "before\n")]);
+    for name in ["/dev/stdout", "-"] {
+        let log = fs::File::options().append(true).open(folder.path().join("log")).unwrap();
+        assert!(
+            pregolya(folder.path()).args(["components", "e.csv", "-o", name]).stdout(log).status().unwrap().success()
+        );
+    }
+    assert_eq!(read(&folder, "log"), format!("before\n{}", "id,component\n1,1\n2,1\n".repeat(2)));
+}
+
+#[test]
 fn edges_can_come_through_a_pipe() {
     let mut child =
         pregolya(".".as_ref()).args(["components", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 ///
 /// Implementing this declares that `combine` is exactly associative and commutative, and that `identity` changes
 /// nothing. The engine then merges in whatever order is fastest. A sum of plain floats is not associative: use
-/// [`BoundedSum`] or [`ExactSum`](crate::ExactSum). A tuple combines each of its parts.
+/// [`BoundedSum`] or [`ExactSum`](crate::ExactSum). A tuple combines each of its parts, and serves as an aggregate.
 pub trait Combine: Sized {
     /// The result of combining nothing.
     fn identity() -> Self;

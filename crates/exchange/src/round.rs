@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -65,13 +65,14 @@ impl<T: Wire> Outbox<T> {
 pub struct Exchange {
     partitions: usize,
     bytes_sent: Arc<AtomicU64>,
+    was_short: Arc<AtomicBool>,
     progress: Arc<Progress>,
 }
 
 impl Exchange {
     /// An exchange between partitions that all live in this process.
     pub fn in_memory(partitions: NonZeroUsize, progress: Arc<Progress>) -> Self {
-        Self { partitions: partitions.get(), bytes_sent: Arc::default(), progress }
+        Self { partitions: partitions.get(), bytes_sent: Arc::default(), was_short: Arc::default(), progress }
     }
 
     /// How many partitions there are in all.
@@ -131,23 +132,19 @@ impl Exchange {
         states: impl IntoIterator<Item = S>,
         work: impl Fn(S) -> Result<R, E> + Sync,
     ) -> Result<Vec<R>, E> {
-        let mut states = states.into_iter();
-        let mut results = Vec::with_capacity(self.partitions);
-        let start = (self.partitions > 1).then(Instant::now);
-        // Partitions take turns on this thread until the round proves long enough to share out.
-        for state in states.by_ref() {
+        if self.partitions == 1 {
+            return states.into_iter().map(work).collect();
+        }
+        let (mut states, mut results, start) =
+            (states.into_iter(), Vec::with_capacity(self.partitions), Instant::now());
+        // After a short round, partitions take turns on this thread until the round proves long enough to share out.
+        while self.was_short.load(Relaxed) && start.elapsed() < WORTH_SHARING {
+            let Some(state) = states.next() else { return Ok(results) };
             results.push(work(state)?);
-            if start.is_some_and(|start| start.elapsed() > WORTH_SHARING) {
-                break;
-            }
         }
-        let rest: Vec<S> = states.collect();
-        if !rest.is_empty() {
-            for result in rest.into_par_iter().map(&work).collect::<Vec<_>>() {
-                results.push(result?);
-            }
-        }
-        Ok(results)
+        let rest: Vec<_> = states.collect::<Vec<S>>().into_par_iter().map(&work).collect();
+        self.was_short.store(start.elapsed() < WORTH_SHARING, Relaxed);
+        results.into_iter().map(Ok).chain(rest).collect()
     }
 
     /// Takes one value from each hosted partition, and gives those of all partitions.

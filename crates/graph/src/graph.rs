@@ -17,12 +17,25 @@ pub struct Facts {
     pub undirected: bool,
     /// Whether the edges have weights.
     pub weighted: bool,
+    /// Whether the user named their column, rather than a program needing them.
+    pub weights_named: bool,
     /// About the geometric mean of the positive weights.
     pub typical_weight: f64,
     /// Whether the ids are text rather than integers.
     pub text_ids: bool,
     /// Whether some vertex has out-edges in a partition other than its master's.
     pub vertex_cut: bool,
+}
+
+impl Facts {
+    /// Whether a program that makes this use of weights gets them.
+    pub fn gives_weights(&self, weights: WeightUse) -> bool {
+        match weights {
+            WeightUse::Ignored => false,
+            WeightUse::IfNamed => self.weighted && self.weights_named,
+            WeightUse::Required => self.weighted,
+        }
+    }
 }
 
 /// One value for each vertex, kept with its master: a list for each hosted partition, by local index.

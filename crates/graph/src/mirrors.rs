@@ -133,6 +133,11 @@ impl Mirrors {
         self.peers.iter().any(|peer| !peer.mirrors(side).is_empty())
     }
 
+    /// The partition of a mirror's master.
+    pub fn master_of(&self, mirror: u32) -> usize {
+        self.peers.partition_point(|peer| peer.mirrors(Side::All).end <= mirror)
+    }
+
     /// Our masters that have a mirror somewhere, each once for every mirror.
     pub fn mirrored_masters(&self) -> impl Iterator<Item = u32> + '_ {
         self.peers.iter().flat_map(|peer| peer.masters.iter().copied())
@@ -146,10 +151,17 @@ impl Mirrors {
         mut value: impl FnMut(u32) -> T,
         mut send: impl FnMut(usize, Update<T>),
     ) {
-        for (to, peer) in self.peers.iter().enumerate() {
-            let shared = peer.mirrors(side);
-            let below = |bound: u32| mirrors.partition_point(|&mirror| mirror < bound);
-            let positions = mirrors[below(shared.start)..below(shared.end)].iter().map(|mirror| mirror - shared.start);
+        let mut rest = mirrors;
+        while let Some(&first) = rest.first() {
+            let to = self.master_of(first);
+            let shared = self.peers[to].mirrors(side);
+            let theirs =
+                rest.split_off(..rest.partition_point(|&mirror| mirror < self.peers[to].mirrors(Side::All).end));
+            let positions = theirs
+                .into_iter()
+                .flatten()
+                .filter(|mirror| shared.contains(mirror))
+                .map(|mirror| mirror - shared.start);
             if let Some(update) = Update::new(shared.len(), positions.collect(), |at| value(shared.start + at)) {
                 send(to, update);
             }
@@ -178,6 +190,9 @@ impl Mirrors {
         mut send: impl FnMut(usize, Update<T>),
     ) {
         const COST_OF_A_SEARCH: usize = 32;
+        if listed.is_some_and(<[u32]>::is_empty) {
+            return;
+        }
         for (to, peer) in self.peers.iter().enumerate() {
             let masters = peer.masters(side.roles());
             let positions = match listed {

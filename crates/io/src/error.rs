@@ -48,7 +48,7 @@ pub enum Cause {
     #[error("the run also uses this file, so writing here would destroy it; choose another name")]
     Overwrite,
     /// The bytes are not text.
-    #[error("this is not UTF-8 text; save the file as UTF-8 or, if it is compressed with gzip, end its name in .gz")]
+    #[error("this is not UTF-8 text; save the file as UTF-8 or, if it is in gzip, name it .gz or pipe it through zcat")]
     NotText,
     /// A carriage return has no line feed after it.
     #[error("a line ends in a carriage return alone; save the file with LF or CRLF line ends")]
@@ -66,7 +66,9 @@ pub enum Cause {
     #[error("text follows a closing quote; within quotes, write a quote twice")]
     TextAfterQuote,
     /// A file that is split on blanks seems to be CSV.
-    #[error("this looks like CSV, but the file is being split on spaces and tabs: found {0:?}; pass --format csv")]
+    #[error(
+        "this looks like CSV, but the file is being split on spaces and tabs: found {0:?}; pass --format csv, and --separator if that is a space"
+    )]
     LooksLikeCsv(String),
     /// More than one separator fits.
     #[error("both {0:?} and {1:?} could separate the fields; choose one with --separator")]
@@ -85,14 +87,16 @@ pub enum Cause {
     #[error("an id is empty in {0:?}; fix or remove this line")]
     EmptyId(String),
     /// A weight is not usable.
-    #[error("expected a finite weight that is not negative, found {0:?}; fix or remove this line")]
+    #[error("expected a finite weight with no minus sign or thousands separator, found {0:?}; fix or remove this line")]
     BadWeight(String),
     /// A line could be a comment or a row.
-    #[error("{0:?} could be a comment or a row; move a comment above the first row, or pass --format csv for a row")]
+    #[error(
+        "{0:?} could be a comment or a row; move a comment above the first row, or pass --separator to read it as CSV"
+    )]
     CommentOrRow(String),
-    /// The header stands among the rows.
-    #[error("the header comes again, as if files were joined; remove this line")]
-    RepeatedHeader,
+    /// The start of a file stands among the rows.
+    #[error("the header or a byte order mark comes again, as if files were joined; remove it")]
+    JoinedFiles,
     /// The first row could be a header or data.
     #[error("cannot tell whether {row:?} is a header; pass {options}")]
     HeaderUnsettled {

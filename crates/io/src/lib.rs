@@ -12,3 +12,10 @@ pub use error::{Cause, Error};
 pub use read::{Format, ReadOptions, Tables, read};
 pub use rows::{MAX_ID_BYTES, NumberedRows, RowWriter, Rows};
 pub use write::{Cell, Output, Table, write_delimited};
+
+/// A file's extension in lower case, under any `.gz`, and whether there is one of those.
+fn extension(path: &std::path::Path) -> (String, bool) {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let plain = name.strip_suffix(".gz");
+    (plain.unwrap_or(&name).rsplit_once('.').map_or("", |(_, extension)| extension).into(), plain.is_some())
+}

@@ -1,5 +1,5 @@
 //! From rows to partitions: [`number`] gives each id its ordinal, and [`build`] places the vertices and edges by a
-//! pair of [`Rules`]. Both are rounds on the exchange, and no partition ever holds more than its share.
+//! pair of [`Rules`]. Both are rounds on the exchange.
 
 mod assemble;
 mod build;

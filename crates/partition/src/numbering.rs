@@ -27,7 +27,7 @@ pub struct Numbered {
 
 /// Numbers the ids of all partitions together, and checks them against the vertex table.
 pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
-    let Tables { edges, vertices, undirected, weighted, .. } = tables;
+    let Tables { edges, vertices, undirected, weighted, weights_named, .. } = tables;
     let has_table = vertices.is_some();
     let vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
     let integers = edges.iter().zip(&vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
@@ -66,8 +66,16 @@ pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
     });
     let shares: Vec<Share> = shares.collect();
     let (edges, typical_weight) = measure(exchange, &shares)?;
-    let facts =
-        Facts { vertices: homes.vertices(), edges, undirected, weighted, typical_weight, text_ids, vertex_cut: false };
+    let facts = Facts {
+        vertices: homes.vertices(),
+        edges,
+        undirected,
+        weighted,
+        weights_named,
+        typical_weight,
+        text_ids,
+        vertex_cut: false,
+    };
     Ok(Numbered { facts, homes, shares })
 }
 

@@ -60,7 +60,7 @@ pub trait BroadcastProgram: Sync + Sized {
     /// short and speed matters.
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, message: Self::Message);
 
-    /// The message that a signal becomes along an edge, whose weight is 1 if the graph has none.
+    /// The message that a signal becomes along an edge, whose weight means something only if the program's needs ask for it.
     fn along(&self, signal: Self::Signal, weight: f64) -> Self::Message;
 
     /// The master step, after each superstep.

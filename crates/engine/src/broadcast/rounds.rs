@@ -239,7 +239,10 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
                     self.postpone(state, header);
                 }
             }
-            let (out_degrees, out_weights) = (partition.out_degrees(), partition.out_weights());
+            let (out_degrees, out_weights) = (
+                partition.out_degrees(),
+                partition.out_weights().filter(|_| facts.gives_weights(self.program.needs().weights)),
+            );
             let scene = Scene { partition, facts, globals: &header.globals, out_degrees, out_weights };
             let tally = compute(self.program, self.hint, &scene, state)?;
             (aggregate, ran) = (tally.aggregate, tally.ran);

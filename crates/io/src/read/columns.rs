@@ -61,7 +61,18 @@ impl Chooser<'_> {
             }
             (Some(source), Some(target), _) => Ok([source, target]),
             (_, _, &[pair]) => Ok(pair),
-            (None, None, []) => Ok([first, first + 1]),
+            (None, None, []) => {
+                match names::likely_ends(self.header()) {
+                    Some((sources, targets)) if !sources.contains(&first) || !targets.contains(&(first + 1)) => {
+                        let (source, target) = (self.show(sources[0]), self.show(targets[0]));
+                        Err(self.problem(format!("the endpoints may be {source} and {target}, not the first two columns; pass --src and --dst")))
+                    }
+                    _ if self.cells.get(1).is_some_and(|cell| cell == "->" || cell == "--") => {
+                        Err(self.problem("an arrow stands between the endpoints; pass --src 1 --dst 3".into()))
+                    }
+                    _ => Ok([first, first + 1]),
+                }
+            }
             (None, None, _) => Err(self.problem("several pairs could be the endpoints; pass --src and --dst".into())),
             (Some(source), None, _) => Err(self.one_end(source, "source", "--dst", unasked)),
             (None, Some(target), _) => Err(self.one_end(target, "target", "--src", unasked)),
@@ -123,8 +134,7 @@ impl Chooser<'_> {
     }
 
     fn problem(&self, problem: String) -> Cause {
-        let row = if self.is_header { "header" } else { "first row" };
-        Cause::Columns(format!("{problem} (the {row} is {:?})", excerpt(self.cells.join(", ").as_bytes())))
+        Cause::Columns(format!("{problem} (the first row is {:?})", excerpt(self.cells.join(", ").as_bytes())))
     }
 }
 

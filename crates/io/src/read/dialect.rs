@@ -12,6 +12,8 @@ use super::source::Place;
 use crate::Cause;
 use crate::error::excerpt;
 
+const PACKED: &str = "tar, zip, zstd, bzip2 and xz";
+
 const SAMPLED_ROWS: usize = 500;
 
 /// One of the first rows that are not blank.
@@ -36,10 +38,11 @@ impl Dialect {
     pub fn detect(path: &Path, text: Text<'_>, kind: Kind, options: &TableOptions) -> Result<Self, Failure> {
         let head = &text.bytes[..text.end];
         let fail = |at: usize, cause| Err((Place { byte: 0, line: Some(1) }.after(&head[..at]), cause));
-        let extension = extension(path);
+        let (extension, _) = crate::extension(path);
         let format = options.format.or(options.separator.map(|_| Format::Csv));
         if let Some(name) = unread_format(&extension, head).filter(|_| format.is_none()) {
-            let advice = "export the table as CSV or, if it is CSV or text already, pass --format";
+            let remedy = if name == PACKED { "unpack this one" } else { "export the table as CSV" };
+            let advice = format!("{remedy} or, if it is CSV or text already, pass --format");
             return fail(0, Cause::Unsupported(format!("{name} files cannot be read; {advice}")));
         }
         if let Some(at) = memchr::memchr(0, head) {
@@ -63,6 +66,7 @@ impl Dialect {
             _ if matches!(banner.first(), Some(&("sym" | "asym" | "bip"))) => Format::Konect,
             "txt" | "el" | "wel" | "e" | "v" => Format::Text,
             _ if first_row.contains(&b',') => Format::Csv,
+            _ if !first_row.iter().any(u8::is_ascii_whitespace) && looks_like_csv(first_row, kind) => Format::Csv,
             _ => Format::Text,
         });
         let konect = |word: usize| banner.get(word).copied().filter(|_| format == Format::Konect);
@@ -88,10 +92,10 @@ impl Dialect {
                     Err(cause) => return fail(start, cause),
                 }
             }
-            Format::Text if first_row.contains(&b'\t') => dialect.separator = Separator::Tabs,
             Format::Text if options.format.is_none() && looks_like_csv(first_row, kind) => {
                 return fail(body, Cause::LooksLikeCsv(excerpt(first_row)));
             }
+            Format::Text if first_row.contains(&b'\t') => dialect.separator = Separator::Tabs(0),
             Format::Text | Format::Konect => {}
         }
         Ok(dialect)
@@ -125,20 +129,11 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start().first(), Some(b'#' | b'%'))
 }
 
-/// The extension in lower case, under any `.gz`.
-fn extension(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.strip_suffix(".gz")
-        .unwrap_or(&name)
-        .rsplit_once('.')
-        .map(|(_, extension)| extension.into())
-        .unwrap_or_default()
-}
-
 /// Formats that would be misread as text.
 fn unread_format(extension: &str, head: &[u8]) -> Option<&'static str> {
     Some(match extension {
         _ if head.starts_with(b"%%MatrixMarket") => "Matrix Market",
+        _ if head.starts_with(b"p sp ") || memchr::memmem::find(head, b"\np sp ").is_some() => "DIMACS",
         "mtx" => "Matrix Market",
         "graph" | "mgraph" | "metis" => "METIS",
         "gr" => "DIMACS",
@@ -147,19 +142,19 @@ fn unread_format(extension: &str, head: &[u8]) -> Option<&'static str> {
         "json" | "jsonl" | "ndjson" => "JSON",
         "graphml" | "gexf" | "xml" | "gml" | "dot" | "net" => "GraphML, GEXF, GML, DOT and Pajek",
         "xlsx" | "xls" | "ods" => "Spreadsheet",
-        "zst" | "zip" | "bz2" | "xz" | "tar" | "tgz" => "Archives and zstd, bzip2 and xz",
+        "zst" | "zip" | "bz2" | "xz" | "tar" | "tgz" => PACKED,
         _ => return None,
     })
 }
 
+/// Whether a row has quoted fields, or a separator where it cannot be part of both ids alike.
 fn looks_like_csv(row: &[u8], kind: Kind) -> bool {
-    let mut words = row.split(|&byte| byte == b' ').filter(|word| !word.is_empty());
-    let first = words.next().unwrap_or_default();
-    let is_separator = |byte: &u8| b",;|".contains(byte);
-    match words.next() {
-        Some(second) => first.last().is_some_and(is_separator) || second.first().is_some_and(is_separator),
-        None => kind == Kind::Edges && first.iter().any(is_separator),
-    }
+    let words = row.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let separators = words.take(2).flatten().filter(|byte| b",;|".contains(byte)).count();
+    let lone = row.split(u8::is_ascii_whitespace).nth(1).is_none();
+    let ends_a_word = row.windows(2).any(|pair| b",;|".contains(&pair[0]) && pair[1] == b' ');
+    let separated = separators > 0 && (lone || separators % 2 == 1 || ends_a_word);
+    row.starts_with(b"\"") || kind == Kind::Edges && separated && !row.contains(&b'\t')
 }
 
 /// The separator that a first line such as `sep=;` names for Excel.

@@ -92,8 +92,8 @@ fn undouble_quotes(bytes: &[u8]) -> Vec<u8> {
 pub(super) enum Separator {
     /// Runs of spaces and tabs.
     Blanks,
-    /// Runs of tabs; in a row of numbers alone, spaces too.
-    Tabs,
+    /// Tabs, in rows of this many fields, or of 0 while that is not known.
+    Tabs(usize),
     /// One byte, outside quotes.
     Csv(u8),
 }
@@ -106,16 +106,7 @@ impl Separator {
         match self {
             Self::Blanks => split_on_runs(text, at, b' ', fields),
             Self::Csv(separator) => split_csv(text, at, separator, fields),
-            Self::Tabs => {
-                let next = split_on_runs(text, at, b'\t', fields)?;
-                let row = &text.bytes[at..next];
-                let words = row.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-                if !row.contains(&b' ') || !words.into_iter().all(|word| number(word, false).is_some()) {
-                    return Ok(next);
-                }
-                fields.clear();
-                split_on_runs(text, at, b' ', fields)
-            }
+            Self::Tabs(width) => split_on_tabs(text, at, width, fields),
         }
     }
 
@@ -137,6 +128,26 @@ fn split_on_runs(text: Text<'_>, mut at: usize, separator: u8, fields: &mut Vec<
                 at = end;
             }
         }
+    }
+}
+
+/// A run of tabs is one separator, unless taking each alone gives the row its width. A row of numbers that is too short
+/// is split on spaces too.
+fn split_on_tabs(text: Text<'_>, at: usize, width: usize, fields: &mut Vec<Field>) -> Result<usize, Cause> {
+    let next = split_on_runs(text, at, b'\t', fields)?;
+    let row = &text.bytes[at..next];
+    if width > 0 && fields.len() >= width {
+        return Ok(next);
+    }
+    let mut words = row.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    if memchr::memchr_iter(b'\t', row).count() + 1 == width && !row.contains(&b'"') && !row.contains(&b' ') {
+        fields.clear();
+        split_csv(text, at, b'\t', fields)
+    } else if words.all(|word| number(word, false).is_some()) {
+        fields.clear();
+        split_on_runs(text, at, b' ', fields)
+    } else {
+        Ok(next)
     }
 }
 

@@ -10,6 +10,9 @@ use super::options::{Format, Kind};
 /// A text file has a header only by its names. But words above this many rows of numbers are hardly an edge either.
 const CONVINCING_ROWS: usize = 20;
 
+/// What a column of numbers holds where it has none.
+const MISSING: &[&str] = &["", "-", "?", "na", "n/a", "nan", "inf", "null", "none", "\\N"];
+
 /// What the first row is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum FirstRow {
@@ -28,26 +31,35 @@ impl FirstRow {
     }
 }
 
-/// How many rows at the top of a CSV file are a title: they do not fill a row of the table, and a header follows.
-pub(super) fn title_rows(rows: &[SampleRow], dialect: &Dialect, kind: Kind, given: &[&str]) -> usize {
-    if dialect.format != Format::Csv {
-        return 0;
-    }
+/// How many rows at the top are a title: they do not fill a row of the table, and a header follows. If they could be
+/// rows and `said` does not say whether there is a header, the error is the row that may be one.
+pub(super) fn title_rows(
+    rows: &[SampleRow],
+    dialect: &Dialect,
+    kind: Kind,
+    given: &[&str],
+    said: Option<bool>,
+) -> Result<usize, usize> {
     let filled = |row: &SampleRow| row.cells.iter().filter(|cell| !cell.is_empty()).count();
     let is_remark = |row: &SampleRow| row.cells[0].starts_with(['#', '%']) || row.cells[0].starts_with("sep=");
     let named = |row: &SampleRow| {
         names::all_usual(&row.cells, kind) || !given.is_empty() && given.iter().all(|name| has_name(row, name))
     };
-    if let Some(header) = rows.iter().take(MAX_TITLE_ROWS).position(named) {
+    if let Some(header) = rows.iter().take(MAX_TITLE_ROWS).position(named).filter(|_| said != Some(false)) {
         let width = rows[header].cells.len();
-        let is_title = |row: &SampleRow| filled(row) < kind.ids().max(width.min(2)) || row.cells.len() != width;
-        if rows[..header].iter().all(|row| is_title(row) || is_remark(row)) {
-            return header;
+        let is_title = |row: &SampleRow| filled(row) < width.min(2) || row.cells.len() != width || is_remark(row);
+        let sure = said.is_some() || rows[..header].iter().all(is_title);
+        // A vertex may well be called "id".
+        match (sure, kind) {
+            (true, _) => return Ok(header),
+            (false, Kind::Edges) => return Err(header),
+            (false, Kind::Vertices) => {}
         }
     }
-    let short = rows.iter().take_while(|row| kind == Kind::Edges && filled(row) < 2).count();
+    let short =
+        rows.iter().take_while(|row| kind == Kind::Edges && dialect.format == Format::Csv && filled(row) < 2).count();
     let header_follows = rows.len() > short && text_above_numbers(&rows[short..], dialect).any(|is| is);
-    if header_follows { short } else { rows[..short].iter().take_while(|row| is_remark(row)).count() }
+    Ok(if header_follows { short } else { rows[..short].iter().take_while(|row| is_remark(row)).count() })
 }
 
 fn has_name(row: &SampleRow, name: &str) -> bool {
@@ -60,7 +72,10 @@ fn text_above_numbers(rows: &[SampleRow], dialect: &Dialect) -> impl Iterator<It
     rows[0].cells.iter().enumerate().map(move |(column, cell)| {
         let mut below =
             rows[1..].iter().filter_map(|row| row.cells.get(column)).filter(|cell| !cell.is_empty()).peekable();
-        !cell.is_empty() && !is_number(cell) && below.peek().is_some() && below.all(is_number)
+        !MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
+            && !is_number(cell)
+            && below.peek().is_some()
+            && below.all(is_number)
     })
 }
 
@@ -80,7 +95,8 @@ pub(super) fn judge(
     let is_integer = |column: &usize| cells.get(*column).is_some_and(|cell| parse_integer(cell.as_bytes()).is_some());
     let integers = given.is_empty() && id_columns.iter().all(is_integer);
     if dialect.format != Format::Csv {
-        let suspect = rows.len() > CONVINCING_ROWS && text_above_numbers(rows, dialect).all(|is| is);
+        let suspect = rows.len() > CONVINCING_ROWS && text_above_numbers(rows, dialect).all(|is| is)
+            || names::likely_ends(cells).is_some();
         return match (given.is_empty(), suspect) {
             (false, _) => FirstRow::Header,
             (true, true) => FirstRow::DataIfSeen,

@@ -39,6 +39,8 @@ pub struct Tables {
     pub undirected: bool,
     /// Whether the edges have weights.
     pub weighted: bool,
+    /// Whether the user named their column.
+    pub weights_named: bool,
     /// How the input was understood, in words.
     pub description: String,
 }
@@ -50,6 +52,7 @@ pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, weights: We
         vertices: None,
         undirected: options.undirected || plan.dialect.undirected,
         weighted: plan.columns.weight.is_some() || weights == WeightUse::Required,
+        weights_named: options.weight.is_some(),
         description: format!("{} ({})", path.display(), plan.description),
         edges,
     };

@@ -17,6 +17,25 @@ pub(super) fn columns_named(cells: &[String], names: &[&str]) -> Vec<usize> {
     cells.iter().positions(|cell| names.iter().any(|name| cell.eq_ignore_ascii_case(name))).collect()
 }
 
+/// The columns whose names have one of these as their first or last word, such as `source_id` or `FromNodeId`.
+fn columns_like(cells: &[String], names: &[&str]) -> Vec<usize> {
+    let is_like = |cell: &String| {
+        let breaks = |a: &u8, b: &u8| {
+            !a.is_ascii_alphabetic() || !b.is_ascii_alphabetic() || a.is_ascii_lowercase() && b.is_ascii_uppercase()
+        };
+        let mut words = cell.as_bytes().chunk_by(|a, b| !breaks(a, b));
+        let ends = [words.next(), words.last()];
+        ends.into_iter().flatten().any(|word| names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes())))
+    };
+    cells.iter().positions(is_like).collect()
+}
+
+/// The columns that are named like a source and a target, if there are both.
+pub(super) fn likely_ends(cells: &[String]) -> Option<(Vec<usize>, Vec<usize>)> {
+    Some((columns_like(cells, SOURCE), columns_like(cells, TARGET)))
+        .filter(|(a, b)| !a.is_empty() && !b.is_empty() && a != b)
+}
+
 /// The pairs of columns `*_l` and `*_r`, as record linkers write them; of several, those whose stem ends in `id`.
 pub(super) fn linked_pairs(cells: &[String]) -> Vec<[usize; 2]> {
     let cells = cells.iter().map(|cell| cell.to_lowercase()).collect_vec();

@@ -1,5 +1,7 @@
 //! Turns a piece of text into rows.
 
+use pregolya_graph::parse_integer;
+
 use super::dialect::is_comment;
 use super::fields::{Field, Separator, Text, number};
 use super::options::Format;
@@ -82,26 +84,30 @@ impl<'a> Parser<'a> {
             if !ascii && (id.contains(&0) || std::str::from_utf8(id).is_err()) {
                 return Err(Cause::NotText);
             }
+            if !ascii && id.starts_with("\u{feff}".as_bytes()) {
+                return Err(Cause::JoinedFiles);
+            }
             if dialect.separator == Separator::Blanks && id[0] == b'"' && !id[1..].ends_with(b"\"") {
                 return Err(Cause::LooksLikeCsv(excerpt(row)));
             }
         }
-        if header_ids.as_ref().is_some_and(|[a, b]| source.ends_with(a) && *target == **b && self.is_header(&source, a))
-        {
-            return Err(Cause::RepeatedHeader);
+        // One id alone proves nothing: a vertex may be called "id".
+        if header_ids.as_ref().is_some_and(|[a, b]| a != b && *source == **a && *target == **b) {
+            return Err(Cause::JoinedFiles);
+        }
+        // Text may have more columns on some rows; but one more word beside text ids is as likely part of an id.
+        let is_word = |field: &Field| field.bytes(text).first().is_some_and(|&byte| byte >= b'A' && byte != b'{');
+        if fields.get(*width).is_some_and(is_word) && parse_integer(&source).and(parse_integer(&target)).is_none() {
+            return Err(Cause::FieldCount { expected: *width, found: fields.len(), row: excerpt(row) });
         }
         let weight = columns.weight.map_or(Ok(1.0), |column| {
             let field = fields[column].bytes(text);
             let weight = number(&field, dialect.separator.allows_decimal_comma()).and_then(usable_weight);
-            weight.ok_or_else(|| Cause::BadWeight(excerpt(&field)))
+            weight
+                .filter(|_| !(self.plan.decimal_comma && field.contains(&b'.')))
+                .ok_or_else(|| Cause::BadWeight(excerpt(&field)))
         })?;
         self.writer.push(&source, &target, weight)?;
         Ok(next)
-    }
-
-    /// A joined file may bring its byte order mark along. One id alone proves nothing: a vertex may be called "id".
-    fn is_header(&self, source: &[u8], name: &[u8]) -> bool {
-        let [first, second] = self.plan.columns.ends;
-        first != second && source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source) == name
     }
 }

@@ -29,7 +29,7 @@ impl<'a> PlainShape<'a> {
         let shape = Self {
             separator: match plan.dialect.separator {
                 Separator::Blanks => b' ',
-                Separator::Tabs => b'\t',
+                Separator::Tabs(_) => b'\t',
                 Separator::Csv(separator) => separator,
             },
             columns_before: source.min(target),
@@ -38,7 +38,7 @@ impl<'a> PlainShape<'a> {
             weight: plan.columns.weight.map(|column| column.checked_sub(after).ok_or(())).transpose().ok()?,
             header_target: plan.header_ids.as_ref().map_or(&[], |ids| &ids[1]),
         };
-        (source.abs_diff(target) == 1).then_some(shape)
+        (source.abs_diff(target) == 1 && !plan.decimal_comma).then_some(shape)
     }
 
     /// Reads rows of two short integers, one from each lane in turn, and moves the lanes' starts past them. Where a

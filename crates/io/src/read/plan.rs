@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use pregolya_graph::WeightUse;
+use pregolya_graph::{WeightUse, parse_integer};
 
 use super::columns::{Chooser, Columns};
-use super::dialect::{Dialect, sample};
-use super::fields::{Separator, Text};
+use super::dialect::{Dialect, SampleRow, sample};
+use super::fields::{Separator, Text, number};
 use super::header::{self, FirstRow};
+use super::names;
 use super::options::{Format, Kind, ReadOptions};
 use super::source::{Failure, MAX_LINE_BYTES, Place, Source, padded};
 use crate::Cause;
@@ -20,8 +21,10 @@ pub(super) struct Plan {
     pub columns: Columns,
     /// How many fields a row has.
     pub width: usize,
-    /// The cells of the header at the two ends, if there is one.
+    /// The cells of the header at the two ends, if there is one that no row could be mistaken for.
     pub header_ids: Option<[Vec<u8>; 2]>,
+    /// Whether the weights are seen to have decimal commas, so that a point could mark thousands.
+    pub decimal_comma: bool,
     /// Where the rows start, after the first if that is in doubt.
     pub rows_start: Place,
     pub doubt: Option<Doubt>,
@@ -67,16 +70,38 @@ impl Request<'_> {
         }
     }
 
-    fn plan_rows(&self, text: Text<'_>, dialect: Dialect, rows: &[super::dialect::SampleRow]) -> Result<Plan, Failure> {
+    fn plan_rows(&self, text: Text<'_>, mut dialect: Dialect, rows: &[SampleRow]) -> Result<Plan, Failure> {
         let (kind, options) = (self.kind, self.options);
         let given = self.given_names();
-        let rows = &rows[header::title_rows(rows, &dialect, kind, &given)..];
+        let unsettled = |row: &SampleRow| {
+            let cause = Cause::HeaderUnsettled {
+                row: excerpt(&text.bytes[row.start..row.end]),
+                options: kind.header_options(),
+            };
+            (place(text, row.start), cause)
+        };
+        let title = header::title_rows(rows, &dialect, kind, &given, options.of(kind).header);
+        let rows = &rows[title.map_err(|row| unsettled(&rows[row]))?..];
         let Some(first) = rows.first() else {
             let (columns, rows_start, description) = (Columns::default(), place(text, text.end), "no rows".into());
-            return Ok(Plan { dialect, columns, width: 0, header_ids: None, rows_start, doubt: None, description });
+            return Ok(Plan {
+                dialect,
+                columns,
+                width: 0,
+                header_ids: None,
+                decimal_comma: false,
+                rows_start,
+                doubt: None,
+                description,
+            });
         };
         let start = place(text, first.start);
         let row = &text.bytes[first.start..first.end];
+        if first.cells.len() < kind.ids() && dialect.format == Format::Csv && first.cells[0].contains(' ') {
+            let problem =
+                format!("found no separator in {:?}; if it is split on spaces, pass --format text", excerpt(row));
+            return Err((start, Cause::Columns(problem)));
+        }
         if first.cells.len() < kind.ids() {
             return Err((
                 start,
@@ -92,17 +117,32 @@ impl Request<'_> {
             }
         };
         if first_row == FirstRow::Unsettled {
-            return Err((start, Cause::HeaderUnsettled { row: excerpt(row), options: kind.header_options() }));
+            return Err(unsettled(first));
         }
         let chooser = Chooser { cells: &first.cells, is_header: first_row.names_columns() };
         let columns = chooser.choose(kind, options, self.weights, &dialect).map_err(|cause| (start, cause))?;
         let ids = columns.ends.map(|column| first.cells[column].clone());
+        if dialect.separator == Separator::Tabs(0) {
+            dialect.separator = Separator::Tabs(first.cells.len());
+        }
+        let below = |column: usize| rows[1..].iter().filter_map(move |row| row.cells.get(column));
+        // Gephi says on every row whether the edge is undirected.
+        if let [column] = names::columns_named(&first.cells, &["type"])[..] {
+            dialect.undirected |= rows.len() > 1 && below(column).all(|cell| cell.eq_ignore_ascii_case("undirected"));
+        }
+        let has_comma = |column: usize| {
+            below(column)
+                .chain(&first.cells[column..=column])
+                .any(|cell| cell.contains(',') && number(cell.as_bytes(), true).is_some())
+        };
         Ok(Plan {
+            decimal_comma: dialect.separator.allows_decimal_comma() && columns.weight.is_some_and(has_comma),
             description: describe(&dialect, &chooser, columns),
             dialect,
             columns,
             width: first.cells.len(),
-            header_ids: chooser.is_header.then(|| ids.clone().map(String::into_bytes)),
+            header_ids: (chooser.is_header && parse_integer(ids[0].as_bytes()).is_none())
+                .then(|| ids.clone().map(String::into_bytes)),
             rows_start: if first_row == FirstRow::Data { start } else { start.after(row) },
             doubt: matches!(first_row, FirstRow::HeaderIfNew | FirstRow::DataIfSeen).then(|| Doubt {
                 first_row,

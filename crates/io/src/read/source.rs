@@ -74,7 +74,7 @@ impl Stream {
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self, Cause> {
-        let compressed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+        let (_, compressed) = crate::extension(path);
         let file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
         let metadata = file.metadata()?;
         let seekable = if metadata.is_file() && !compressed { Some((file.try_clone()?, metadata.len())) } else { None };

@@ -26,8 +26,8 @@ impl Output {
     pub fn create(path: &Path) -> Result<Self, Error> {
         let create = || {
             let existing = fs::metadata(path).ok();
-            if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-                return Ok((File::options().write(true).open(path)?, None));
+            if is_stream(path) || path.is_dir() {
+                return Ok((File::options().append(true).open(path)?, None));
             }
             let destination = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
             let folder = destination.parent().unwrap_or(&destination);
@@ -48,8 +48,7 @@ impl Output {
     /// Fails now if a file could not be started at `path`, so that no long run ends with nowhere to write.
     pub fn check(path: &Path) -> Result<(), Error> {
         // Opening a pipe would wait for its reader, and closing it would end that reader.
-        let special = fs::metadata(path).is_ok_and(|existing| !existing.is_file() && !existing.is_dir());
-        if special { Ok(()) } else { Self::create(path).map(drop) }
+        if is_stream(path) { Ok(()) } else { Self::create(path).map(drop) }
     }
 
     /// Fails if the extension of `path` asks for a format that tables are not written in.
@@ -80,14 +79,19 @@ impl Output {
     }
 }
 
+/// Whether a path is a device or a pipe, or names an open file that others may be writing to as well.
+fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix))
+        || fs::metadata(path).is_ok_and(|existing| !existing.is_file() && !existing.is_dir())
+}
+
 /// The separator, and whether to compress.
 fn format_of(path: &Path) -> Result<(u8, bool), Error> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let plain = name.strip_suffix(".gz");
-    match plain.unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension) {
-        Some("tsv") => Ok((b'\t', plain.is_some())),
-        Some("csv" | "txt") | None => Ok((b',', plain.is_some())),
-        Some(_) => {
+    let (extension, compressed) = crate::extension(path);
+    match extension.as_str() {
+        "tsv" => Ok((b'\t', compressed)),
+        "csv" | "txt" | "" => Ok((b',', compressed)),
+        _ => {
             let cause = "a result is written as .csv or .tsv, either of which may end in .gz; change the extension";
             Err(Cause::Unsupported(cause.into()).in_file(path))
         }

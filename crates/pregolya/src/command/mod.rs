@@ -61,6 +61,10 @@ impl<A: Algorithm + clap::Args> Command<A> {
         }
     }
 
+    fn output_file(&self) -> Option<&PathBuf> {
+        self.output.as_ref().filter(|path| path.as_os_str() != "-")
+    }
+
     /// Refuses what it can before any input is read.
     fn check(&self) -> Result<(), Error> {
         self.algorithm.check()?;
@@ -72,9 +76,9 @@ impl<A: Algorithm + clap::Args> Command<A> {
             }
             .into());
         }
-        self.output.iter().try_for_each(|path| Output::check_format(path))?;
+        self.output_file().into_iter().try_for_each(|path| Output::check_format(path))?;
         let mut taken: Vec<&PathBuf> = [&self.edges].into_iter().chain(&self.loader.input.vertices).collect();
-        for path in self.output.iter().chain(&self.stats) {
+        for path in self.output_file().into_iter().chain(&self.stats) {
             if taken.iter().any(|other| is_same_file(path, other)) {
                 return Err(Cause::Overwrite.in_file(path).into());
             }
@@ -116,13 +120,13 @@ impl<A: Algorithm + clap::Args> Command<A> {
 
     /// Writes the result, and gives its file if that is yet to be committed.
     fn write(&self, table: &Table<'_>, display: &Display) -> Result<Option<Output>, Error> {
-        if let Some(path) = &self.output {
+        if let Some(path) = self.output_file() {
             let mut file = Output::create(path)?;
             file.write_table(table)?;
             return Ok(Some(file));
         }
         let name = Path::new("standard output");
-        let written = if io::stdout().is_terminal() {
+        let written = if self.output.is_none() && io::stdout().is_terminal() {
             let text = summary::of_result(table, A::SUMMARY)?;
             display.clear();
             io::stdout().write_all(text.as_bytes()).map_err(|error| Cause::from(error).in_file(name))

@@ -16,8 +16,10 @@ const SHOWN_CHARACTERS: usize = 60;
 pub(super) fn of_input(description: &str, facts: &Facts) -> String {
     let direction = if facts.undirected { "undirected" } else { "directed" };
     let ids = if facts.text_ids { "text" } else { "integer" };
-    let (vertices, edges) = (HumanCount(facts.vertices), HumanCount(facts.edges));
-    format!("read {description}: {direction}, {vertices} vertices with {ids} ids, {edges} edges")
+    let count =
+        |count: u64, one: &str, many: &str| format!("{} {}", HumanCount(count), if count == 1 { one } else { many });
+    let (vertices, edges) = (count(facts.vertices, "vertex", "vertices"), count(facts.edges, "edge", "edges"));
+    format!("read {description}: {direction}, {vertices} with {ids} ids, {edges}")
 }
 
 pub(super) fn of_result(table: &Table<'_>, summary: Summary) -> Result<String, Error> {
@@ -25,8 +27,12 @@ pub(super) fn of_result(table: &Table<'_>, summary: Summary) -> Result<String, E
     let (title, header, rows) = match (summary, columns.get(1)) {
         (Summary::Largest, Some(name)) => {
             let (rows, counted) = largest(table)?;
-            let (counted, all) = (HumanCount(counted), HumanCount(table.rows()));
-            (format!("{counted} of {all} vertices have a {name}. The largest:"), columns.to_vec(), rows)
+            let part = if counted == table.rows() {
+                String::new()
+            } else {
+                format!(", {} with a {name}", HumanCount(counted))
+            };
+            (format!("{} vertices{part}. The largest:", HumanCount(table.rows())), columns.to_vec(), rows)
         }
         (Summary::Groups, Some(name)) => {
             let (rows, counted) = groups(table)?;

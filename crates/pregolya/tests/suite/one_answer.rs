@@ -100,7 +100,7 @@ fn large_partitions_replay_too() {
 fn a_loaded_graph_serves_every_algorithm_in_any_order() {
     for (seed, cut) in [(10, Cut::Contiguous(1)), (11, Cut::Contiguous(1)), (12, Cut::random(3, 0, true))] {
         let sample = Sample::random(seed, 3000, 9000);
-        let files = sample.write(0).with(|options| options.weight = Some("weight".into()));
+        let files = sample.write(0).with(|options| options.weight = (seed > 10).then(|| "weight".into()));
         let sources = vec![sample.ids[0].clone()];
         let mut graph = files.load(cut, Needs { weights: WeightUse::Required, ..Needs::NONE }).unwrap();
         macro_rules! check {

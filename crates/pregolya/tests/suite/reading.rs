@@ -53,6 +53,10 @@ fn every_way_of_saving_gives_the_same_result() {
         ("edges", "src, dst, weight\n1, 2, 1.5\n2, 10, 2\n"),
         ("e.txt", "# a comment\n% another\n\n  1   2 1.5 \n# one more, further down\n2\t10 2\n"),
         ("e.txt", "1\t2\t1.5\n2 10 2\n"),
+        ("e.txt", "from\tto\tcost\tnote\n1\t2\t1.5\t\n2\t\t10\t2\tx\n"),
+        ("e.txt", "Roads of May 2024\nfrom to cost\n1 2 1.5\n2 10 2\n"),
+        ("edges", "from;to;cost\n1;2;1,5\n2;10;2\n"),
+        ("e.csv", "Source,Target,Type,Weight\n2,1,Undirected,1.5\n10,2,Undirected,2\n"),
         ("e.txt", "SRC DST WEIGHT\n1 2 1.5\n2 10 2\n"),
         ("out.roads", "% asym posweighted\n% 2 3 3\n1 2 1.5 1700000000\n2 10 2\n"),
     ];
@@ -90,14 +94,25 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
     let long_id = format!("1 2\n3 {}\n", "x".repeat(70_000));
     let refusals: &[(&str, &[u8], &[&str])] = &[
         ("e.csv", b"1,2\n3,4,5\n", &["e.csv:2:", "expected 2 fields, found 3"]),
-        ("e.txt", b"1\t2\t7\n1\t\t5\n", &["e.txt:2:", "expected 3 fields"]),
+        ("e.txt", b"1\t2\t7\n1\t\t5\n", &["e.txt:2:", "id is empty"]),
         ("e.csv", b"src,dst\n1,2\n\"3,4\n5,6\n", &["e.csv:3:", "never closed"]),
         ("e.csv", b"src,dst\n\"a\nb\",c\n\"d\"e,f\n", &["e.csv:4:", "closing quote"]),
-        ("e.csv", b"src,dst\n1,2\n\xef\xbb\xbfsrc,dst\n3,4\n", &["e.csv:3:", "header comes again"]),
+        ("e.csv", b"src,dst\n1,2\n\xef\xbb\xbfsrc,dst\n3,4\n", &["e.csv:3:", "comes again"]),
         ("e.csv", b"src,dst\na,b\ncaf\xe9,b\n", &["e.csv:3:", "UTF-8"]),
         ("e.csv", b"\xff\xfe1\0,\x002\0\n\0", &["e.csv", "UTF-8"]),
         ("e.csv", b"src,dst\r1,2\r3,4\r", &["e.csv:1:", "carriage return"]),
         ("e.txt", b"# note\r1 2\r3 4\r", &["e.txt:1:", "carriage return"]),
+        ("e.csv", b"src,dst\n1,2\nsrc,dst\n", &["e.csv:3:", "comes again"]),
+        ("e.csv", b"id,source_id,target_id\n1,10,20\n", &["\"source_id\"", "--src"]),
+        ("e.csv", b"Report,2024\nfrom,to\na,b\n", &["e.csv:2:", "--header"]),
+        ("e.csv", b"alice,bob,NA\nbob,carol,2\n", &["--header"]),
+        ("e.csv", b"1 2\n2 3\n", &["--format text"]),
+        ("e.txt", b"FromNodeId\tToNodeId\n1\t2\n", &["--header"]),
+        ("e.txt", b"\"a\"\t\"b\"\n", &["--format csv"]),
+        ("e.txt", b"New York;Boston\n", &["--format csv"]),
+        ("e.txt", b"a b\nNew York Boston\n", &["e.txt:2:", "found 3"]),
+        ("e.txt", b"a -> b\n", &["--dst 3"]),
+        ("e.txt", b"c roads\np sp 2 1\na 1 2 5\n", &["DIMACS"]),
         ("e.csv", b"0,1\n5,6\n", &["--header", "--no-header"]),
         ("e.csv", b"1,2,note\n3,4,5\n", &["--header", "--no-header"]),
         ("e.txt", numbers_below_words.as_bytes(), &["--header", "--no-header"]),
@@ -125,6 +140,8 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
             &["e.csv:3:", "weight"],
         );
     }
+    assert_refused(&Files::new("e.txt", "1\t2\t5\n2\t3\t1 200\n"), &from_one(), &["e.txt:2:", "thousands"]);
+    assert_refused(&Files::new("e.csv", "1;2;1.234\n2;3;2,5\n"), &from_one(), &["e.csv:1:", "thousands"]);
     assert_refused(&Files::new("e.txt", "1 2 3 4\n"), &from_one(), &["--weight"]);
     let repeated = Files::new("e.txt", "1 2\n").with_vertices("v.txt", "2\n1\n3\n4\n5\n6\n2\n");
     assert_refused(&repeated, &Components::default(), &["\"2\"", "more than once"]);
