@@ -4,7 +4,7 @@
 //! and pulling, as in Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search" (2012).
 
 use pregolya_engine::{
-    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Summary, Values,
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Outcome, Summary,
 };
 use serde::Serialize;
 
@@ -18,11 +18,9 @@ pub struct Bfs {
     pub sources: Vec<String>,
 }
 
-/// A row of [`Bfs`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Hops {
-    /// The fewest edges from a source, if there is a path.
-    pub distance: Option<u32>,
+#[derive(Serialize)]
+struct Row {
+    distance: Option<u32>,
 }
 
 struct Search {
@@ -64,8 +62,9 @@ impl BroadcastProgram for Search {
 }
 
 impl Algorithm for Bfs {
+    /// `u32::MAX` where there is no path.
     type Value = u32;
-    type Row = Hops;
+    type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
 
@@ -73,12 +72,12 @@ impl Algorithm for Bfs {
         Search::HINT.needs(Needs::default())
     }
 
-    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<u32>, Error> {
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<u32>, Error> {
         let sources = graph.ordinals_of(&self.sources)?;
-        engine.broadcast(graph, &Search { sources })
+        engine.broadcast(graph, &Search { sources }).map(Outcome::from)
     }
 
-    fn row(&distance: &u32) -> Hops {
-        Hops { distance: (distance != UNREACHED).then_some(distance) }
+    fn row(&distance: &u32) -> impl Serialize {
+        Row { distance: (distance != UNREACHED).then_some(distance) }
     }
 }

@@ -4,7 +4,7 @@
 //! its mirror then have different labels, the two labels are joined in a [`Forest`] that all partitions share.
 
 use pregolya_engine::{
-    Algorithm, Buffer, DisjointSets, Engine, Error, Facts, Graph, Max, Needs, Next, Ordinal, Partition,
+    Algorithm, Buffer, DisjointSets, Engine, Error, Facts, Graph, Max, Needs, Next, Ordinal, Outcome, Partition,
     PartitionProgram, Round, Side, Summary, Update, Values,
 };
 use serde::{Deserialize, Serialize};
@@ -15,11 +15,9 @@ use crate::forest::{Forest, Notes, to_keepers};
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Components {}
 
-/// A row of [`Components`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Component {
-    /// The vertex with the smallest id in the component.
-    pub component: Ordinal,
+#[derive(Serialize)]
+struct Row {
+    component: Ordinal,
 }
 
 struct Contract;
@@ -59,7 +57,7 @@ impl PartitionProgram for Contract {
     type Batch = Batch;
     /// Whether there is anything to join.
     type Report = Max<bool>;
-    type Value = Ordinal;
+    type Output = Vec<Ordinal>;
 
     fn needs(&self) -> Needs {
         Needs { stream: true, ..Needs::NONE }
@@ -138,7 +136,7 @@ impl PartitionProgram for Contract {
 
 impl Algorithm for Components {
     type Value = Ordinal;
-    type Row = Component;
+    type Edge = ();
 
     const SUMMARY: Summary = Summary::Groups;
 
@@ -146,11 +144,11 @@ impl Algorithm for Components {
         Contract.needs()
     }
 
-    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<Ordinal>, Error> {
-        engine.run_partitions(graph, &Contract)
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Ordinal>, Error> {
+        Ok(Values(engine.run_partitions(graph, &Contract)?).into())
     }
 
-    fn row(&component: &Ordinal) -> Component {
-        Component { component }
+    fn row(&component: &Ordinal) -> impl Serialize {
+        Row { component }
     }
 }

@@ -9,7 +9,7 @@ mod forest;
 mod pagerank;
 mod sssp;
 
-pub use bfs::{Bfs, Hops};
-pub use components::{Component, Components};
+pub use bfs::Bfs;
+pub use components::Components;
 pub use pagerank::{PageRank, Rank};
-pub use sssp::{Distance, Sssp};
+pub use sssp::Sssp;

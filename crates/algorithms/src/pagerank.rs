@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use pregolya_engine::{
     Algorithm, BoundedSum, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Master, Needs, Ordinal,
-    Summary, Values, WeightUse,
+    Outcome, Summary, WeightUse,
 };
 use serde::{Deserialize, Serialize};
 
@@ -147,7 +147,7 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
 
 impl Algorithm for PageRank {
     type Value = Rank;
-    type Row = Rank;
+    type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
 
@@ -166,18 +166,18 @@ impl Algorithm for PageRank {
         Ok(())
     }
 
-    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<Rank>, Error> {
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Rank>, Error> {
         self.check()?;
         let sources = graph.ordinals_of(&self.sources)?;
         let landing = 1.0 / if sources.is_empty() { graph.facts().vertices as f64 } else { sources.len() as f64 };
         if graph.facts().gives_weights(NEEDS.weights) {
-            engine.broadcast(graph, &Walk::<f64> { settings: self, sources, landing, share: PhantomData })
+            engine
+                .broadcast(graph, &Walk::<f64> { settings: self, sources, landing, share: PhantomData })
+                .map(Outcome::from)
         } else {
-            engine.broadcast(graph, &Walk::<Mass> { settings: self, sources, landing, share: PhantomData })
+            engine
+                .broadcast(graph, &Walk::<Mass> { settings: self, sources, landing, share: PhantomData })
+                .map(Outcome::from)
         }
-    }
-
-    fn row(rank: &Rank) -> Rank {
-        *rank
     }
 }

@@ -4,7 +4,7 @@
 //! the method of Meyer and Sanders, "Δ-stepping: a parallelizable shortest path algorithm" (2003).
 
 use pregolya_engine::{
-    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Summary, Values,
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Outcome, Summary,
     WeightUse,
 };
 use serde::Serialize;
@@ -17,11 +17,9 @@ pub struct Sssp {
     pub sources: Vec<String>,
 }
 
-/// A row of [`Sssp`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Distance {
-    /// The least total weight from a source, if there is a path.
-    pub distance: Option<f64>,
+#[derive(Serialize)]
+struct Row {
+    distance: Option<f64>,
 }
 
 struct Relax {
@@ -73,7 +71,7 @@ impl BroadcastProgram for Relax {
 impl Algorithm for Sssp {
     /// Not a number where there is no path, and infinite where the distance is past the range of `f64`.
     type Value = f64;
-    type Row = Distance;
+    type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
 
@@ -81,12 +79,12 @@ impl Algorithm for Sssp {
         Relax::HINT.needs(Relax { sources: Vec::new() }.needs())
     }
 
-    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Values<f64>, Error> {
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<f64>, Error> {
         let sources = graph.ordinals_of(&self.sources)?;
-        engine.broadcast(graph, &Relax { sources })
+        engine.broadcast(graph, &Relax { sources }).map(Outcome::from)
     }
 
-    fn row(&distance: &f64) -> Distance {
-        Distance { distance: (!distance.is_nan()).then_some(distance) }
+    fn row(&distance: &f64) -> impl Serialize {
+        Row { distance: (!distance.is_nan()).then_some(distance) }
     }
 }

@@ -1,7 +1,5 @@
 //! Why a program failed.
 
-use std::any::Any;
-
 use pregolya_graph::Ordinal;
 
 /// Why a program failed.
@@ -37,6 +35,20 @@ pub enum Error {
         /// What went wrong.
         cause: String,
     },
+    /// A vertex's or an edge's row in the input does not suit the program.
+    #[error("in the row of {what}: {cause}")]
+    Row {
+        /// The vertex or edge.
+        what: String,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A new graph could not be built.
+    #[error(transparent)]
+    Build(#[from] pregolya_partition::Error),
+    /// A result could not be made into a table.
+    #[error(transparent)]
+    Io(#[from] pregolya_io::Error),
     /// The program as a whole gave up.
     #[error("{0}")]
     Program(String),
@@ -54,10 +66,4 @@ pub enum Error {
     /// A round failed.
     #[error(transparent)]
     Exchange(#[from] pregolya_exchange::Error),
-}
-
-/// What a panic said.
-pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-    text.unwrap_or("it panicked").to_owned()
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Combine, Error};
+use crate::{Combine, Error, Facts};
 
 /// What every vertex sees in one superstep.
 #[derive(Serialize, Deserialize)]
@@ -18,9 +18,14 @@ impl<A: Combine, S: Default> Globals<A, S> {
     }
 
     /// Ends a superstep whose vertices gave `aggregate`, and tells whether the master step lets the run go on.
-    pub fn advance(&mut self, aggregate: A, step: impl FnOnce(&mut Master<'_, A, S>)) -> Result<bool, Error> {
+    pub fn advance(
+        &mut self,
+        aggregate: A,
+        facts: &Facts,
+        step: impl FnOnce(&mut Master<'_, A, S>),
+    ) -> Result<bool, Error> {
         self.aggregated = self.aggregated.carried().combined(aggregate);
-        let mut master = Master { globals: self, verdict: Ok(true) };
+        let mut master = Master { globals: self, facts, verdict: Ok(true) };
         step(&mut master);
         let verdict = master.verdict;
         self.superstep += 1;
@@ -31,6 +36,7 @@ impl<A: Combine, S: Default> Globals<A, S> {
 /// What the master step can see and do after a superstep, given the program's aggregate `A` and shared value `S`.
 pub struct Master<'a, A, S> {
     globals: &'a mut Globals<A, S>,
+    facts: &'a Facts,
     verdict: Result<bool, String>,
 }
 
@@ -38,6 +44,11 @@ impl<A, S> Master<'_, A, S> {
     /// The superstep that has just ended, from 0.
     pub fn superstep(&self) -> u64 {
         self.globals.superstep
+    }
+
+    /// What is known of the graph as it was before the first superstep.
+    pub fn facts(&self) -> &Facts {
+        self.facts
     }
 
     /// What the vertices aggregated in it.

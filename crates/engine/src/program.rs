@@ -1,7 +1,7 @@
 //! The one interface that the superstep loop knows.
 
 use pregolya_exchange::{Inbox, Outbox, Wire};
-use pregolya_graph::{Facts, Needs, Partition};
+use pregolya_graph::{Facts, Home, Needs, Partition};
 
 use crate::{Combine, Error};
 
@@ -18,8 +18,8 @@ pub trait PartitionProgram: Sync {
     type Batch: Wire;
     /// What a partition tells the master step.
     type Report: Combine + Wire;
-    /// The result at each vertex.
-    type Value: Send;
+    /// What a partition gives at the end, such as the value of each master by local index.
+    type Output: Send;
 
     /// What the program needs of the graph.
     fn needs(&self) -> Needs;
@@ -36,14 +36,16 @@ pub trait PartitionProgram: Sync {
     /// The master step: from the combined reports, makes the header that of the next round, or ends the run.
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error>;
 
-    /// The value of each master, by local index.
-    fn finish(&self, partition: &Partition, state: Self::State) -> Vec<Self::Value>;
+    /// What is left of a partition's last state.
+    fn finish(&self, partition: &Partition, state: Self::State) -> Self::Output;
 }
 
 /// What one partition is given in a round.
 pub struct Round<'a, P: PartitionProgram + ?Sized> {
     /// The partition.
     pub partition: &'a Partition,
+    /// What it knows as the home of a range of vertices.
+    pub home: &'a Home,
     /// What is known of the whole graph.
     pub facts: &'a Facts,
     /// The round's header.

@@ -8,7 +8,7 @@ mod round;
 mod wire;
 
 pub use progress::{Phase, Progress};
-pub use round::{Exchange, Inbox, Outbox};
+pub use round::{Exchange, Inbox, Outbox, sort_by_partition};
 pub use wire::{Wire, decode, encode};
 
 /// Why a round could not finish.

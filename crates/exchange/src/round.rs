@@ -60,6 +60,25 @@ impl<T: Wire> Outbox<T> {
     }
 }
 
+impl<T: Wire> Outbox<Vec<T>> {
+    /// Sends each item to the partition that it comes with, in one batch for each, keeping their order.
+    pub fn send_sorted(&mut self, items: impl IntoIterator<Item = (usize, T)>) {
+        sort_by_partition(items).for_each(|(to, batch)| self.send(to, batch));
+    }
+}
+
+/// The items for each partition that has any, in their order.
+pub fn sort_by_partition<T>(items: impl IntoIterator<Item = (usize, T)>) -> impl Iterator<Item = (usize, Vec<T>)> {
+    let mut lists: Vec<Vec<T>> = Vec::new();
+    for (to, item) in items {
+        if lists.len() <= to {
+            lists.resize_with(to + 1, Vec::new);
+        }
+        lists[to].push(item);
+    }
+    lists.into_iter().enumerate().filter(|(_, list)| !list.is_empty())
+}
+
 /// The meeting place of a run's partitions. Clones share their counters.
 #[derive(Clone, Debug)]
 pub struct Exchange {

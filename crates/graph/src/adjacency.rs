@@ -18,6 +18,14 @@ pub struct Link<W> {
     pub weight: W,
 }
 
+impl<W: Weight> Link<W> {
+    /// The weight, as a float.
+    #[inline(always)]
+    pub fn value(self) -> f64 {
+        { self.weight }.value()
+    }
+}
+
 /// The out-edges, or the in-edges, of every local vertex. A vertex's edges are in no particular order.
 pub struct Adjacency<W> {
     starts: Buffer<usize>,
@@ -56,10 +64,25 @@ impl<W: Weight> Adjacency<W> {
         &self.links[self.starts[vertex as usize]..self.starts[vertex as usize + 1]]
     }
 
+    /// Puts each vertex's edges in the order of `rank` of their other ends, and then of their weights.
+    pub(crate) fn sort(&mut self, rank: impl Fn(u32) -> u32 + Sync) {
+        const BLOCK: usize = 1 << 10;
+        let (vertices, mut rest) = (self.starts.len() - 1, &mut self.links[..]);
+        let blocks = (0..vertices).step_by(BLOCK).map(|first| &self.starts[first..=vertices.min(first + BLOCK)]);
+        let blocks =
+            blocks.filter_map(|starts| Some((starts, rest.split_off_mut(..starts[starts.len() - 1] - starts[0])?)));
+        blocks.collect::<Vec<_>>().into_par_iter().for_each(|(starts, links)| {
+            for bounds in starts.windows(2) {
+                let key = |&link: &Link<W>| (rank(link.neighbour), link.value().to_bits());
+                links[bounds[0] - starts[0]..bounds[1] - starts[0]].sort_unstable_by_key(key);
+            }
+        });
+    }
+
     /// Folds the weights of each vertex's edges into its item of `totals`.
     pub(crate) fn fold<T: Send>(&self, totals: &mut [T], add: impl Fn(&mut T, f64) + Sync) {
         totals.par_iter_mut().enumerate().with_min_len(1 << 12).for_each(|(vertex, total)| {
-            self.of(vertex as u32).iter().for_each(|link| add(total, { link.weight }.value()));
+            self.of(vertex as u32).iter().for_each(|link| add(total, link.value()));
         });
     }
 

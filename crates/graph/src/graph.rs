@@ -1,10 +1,10 @@
 //! A loaded graph: the partitions and homes of this process, and what all partitions know.
 
-use pregolya_exchange::{Exchange, Wire};
+use pregolya_exchange::Exchange;
 use serde::{Deserialize, Serialize};
 
 use crate::degrees::{count_degrees, sum_weights};
-use crate::{Error, Homes, Needs, Ordinal, Partition, WeightUse, with_layouts};
+use crate::{Columns, Error, Homes, LocalIds, Needs, Ordinal, Partition, Texts, WeightUse, with_layouts};
 
 /// What is known of the whole graph.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,22 +38,25 @@ impl Facts {
     }
 }
 
-/// One value for each vertex, kept with its master: a list for each hosted partition, by local index.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Values<T>(pub Vec<Vec<T>>);
-
 /// A graph that programs can run on, any number of times.
 pub struct Graph {
     exchange: Exchange,
     facts: Facts,
     homes: Homes,
     partitions: Vec<Partition>,
+    columns: [Columns; 2],
 }
 
 impl Graph {
-    /// Takes the hosted homes and partitions.
-    pub fn new(exchange: Exchange, facts: Facts, homes: Homes, partitions: Vec<Partition>) -> Self {
-        Self { exchange, facts, homes, partitions }
+    /// Takes the hosted homes and partitions, and the columns that were kept of the vertex and the edge table.
+    pub fn new(
+        exchange: Exchange,
+        facts: Facts,
+        homes: Homes,
+        partitions: Vec<Partition>,
+        columns: [Columns; 2],
+    ) -> Self {
+        Self { exchange, facts, homes, partitions, columns }
     }
 
     /// The exchange between its partitions.
@@ -76,11 +79,39 @@ impl Graph {
         &self.partitions
     }
 
+    /// The columns that were kept of the vertex table.
+    pub fn vertex_columns(&self) -> &Columns {
+        &self.columns[0]
+    }
+
+    /// The columns that were kept of the edge table.
+    pub fn edge_columns(&self) -> &Columns {
+        &self.columns[1]
+    }
+
+    /// The record of each master, from the vertex table.
+    pub fn vertex_records(&self) -> Result<Vec<Texts>, Error> {
+        let masters = self.partitions.iter().map(Partition::masters);
+        let parts =
+            self.homes.ask(&self.exchange, masters, |home, ordinals| home.records.select(home.positions(ordinals)))?;
+        Ok(parts.iter().map(|parts| parts.iter().flat_map(|(_, records)| records.iter()).collect()).collect())
+    }
+
     /// Builds whatever a program needs that is not there yet.
     pub fn arrange(&mut self, needs: Needs) -> Result<(), Error> {
         if needs.weights == WeightUse::Required && !self.facts.weighted {
             return Err(Error::NoWeights);
         }
+        for (needed, kept) in [needs.vertex_columns, needs.edge_columns].into_iter().zip(&self.columns) {
+            if let Some(name) = needed.iter().find(|&name| !kept.names.iter().any(|kept| kept == name)) {
+                return Err(Error::NoColumn(name));
+            }
+        }
+        if needs.ordered_edges && self.facts.vertex_cut {
+            return Err(Error::VertexCut);
+        }
+        // Only the stream has the edges' records.
+        let needs = Needs { stream: needs.stream || !self.edge_columns().names.is_empty(), ..needs };
         let counted = self.exchange.each(&mut self.partitions, |partition| {
             let vertices = partition.local_vertices();
             Ok::<_, Error>(with_layouts!(&mut partition.layouts, layouts => layouts.arrange(needs, vertices)))
@@ -91,11 +122,19 @@ impl Graph {
                 sum_weights(&self.exchange, &mut self.partitions)?;
             }
         }
+        if needs.ordered_edges && self.partitions.iter().any(|partition| partition.ids.is_none()) {
+            let ids = LocalIds::fetch(&self.exchange, &self.homes, &self.partitions)?;
+            for (partition, ids) in self.partitions.iter_mut().zip(ids) {
+                with_layouts!(&mut partition.layouts, layouts => layouts.order_out_edges(&ids));
+                partition.ids = Some(ids);
+            }
+        }
         Ok(())
     }
 
     /// The distinct ordinals of the vertices with these ids, ascending. An unknown id is an error.
-    pub fn ordinals_of(&self, ids: &[String]) -> Result<Vec<Ordinal>, Error> {
+    pub fn ordinals_of(&self, ids: &[impl ToString]) -> Result<Vec<Ordinal>, Error> {
+        let ids: &[String] = &ids.iter().map(ToString::to_string).collect::<Vec<_>>();
         let found =
             self.homes.hosted.iter().map(|home| {
                 ids.iter().map(|id| Some(Ordinal(home.first + home.ids.find(id)? as u64))).collect::<Vec<_>>()
@@ -114,28 +153,5 @@ impl Graph {
             home.ordinals().contains(&vertex.0).then(|| home.ids.get((vertex.0 - home.first) as usize).to_string())
         });
         self.exchange.all_reduce(found, Option::or)?.ok_or_else(|| Error::UnknownVertex(format!("{vertex:?}")))
-    }
-
-    /// Moves values from the masters to the homes, where they are in id order. No ids are sent: a home knows which
-    /// partition has each master, and masters are in ordinal order.
-    pub fn to_homes<T: Wire>(&self, values: Values<T>) -> Result<Vec<Vec<T>>, Error> {
-        let masters = self.partitions.iter().map(Partition::masters);
-        let (_, inboxes) = self.exchange.round(masters.zip(values.0), |(masters, mut values), outbox| {
-            for (home, positions) in self.homes.split(masters).collect::<Vec<_>>().into_iter().rev() {
-                let part =
-                    if positions.start == 0 { std::mem::take(&mut values) } else { values.split_off(positions.start) };
-                outbox.send(home, part);
-            }
-            Ok::<_, Error>(())
-        })?;
-        self.exchange.each(self.homes.hosted.iter().zip(inboxes), |(home, mut inbox)| {
-            if inbox.len() == 1 && inbox[0].1.len() == home.ids.len() {
-                return Ok(inbox.swap_remove(0).1);
-            }
-            let mut parts: Vec<_> = (0..self.exchange.partitions()).map(|_| Vec::new().into_iter()).collect();
-            inbox.into_iter().for_each(|(from, values)| parts[from] = values.into_iter());
-            let next = |from: usize| parts[from].next().ok_or(pregolya_exchange::Error::Malformed { from }.into());
-            (0..home.ids.len()).map(|position| home.masters.get(position)).map(next).collect()
-        })
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pregolya_exchange::{Error, Exchange, Wire};
 use serde::{Deserialize, Serialize};
 
-use crate::{Ascending, Buffer, IdList};
+use crate::{Ascending, Buffer, IdList, IdRef, Texts};
 
 /// The partition of the master of each vertex in some list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +44,8 @@ pub struct Home {
     pub ids: IdList,
     /// The partition of each vertex's master.
     pub masters: Placement,
+    /// What was kept of each vertex's row in the vertex table, if anything.
+    pub records: Texts,
 }
 
 impl Home {
@@ -64,6 +66,8 @@ impl Home {
 pub struct Homes {
     /// The first ordinal of every home, and then the number of vertices.
     pub starts: Vec<u64>,
+    /// The id from which each home but the first starts.
+    pub bounds: IdList,
     /// The homes of this process.
     pub hosted: Vec<Home>,
 }
@@ -72,6 +76,11 @@ impl Homes {
     /// How many vertices the graph has.
     pub fn vertices(&self) -> u64 {
         self.starts.last().copied().unwrap_or(0)
+    }
+
+    /// The home whose range an id falls in, whether or not there is such a vertex.
+    pub fn home_of(&self, id: IdRef<'_>) -> usize {
+        self.bounds.count_while(|bound| bound <= id)
     }
 
     /// Each home that has some of these ordinals, with their positions.

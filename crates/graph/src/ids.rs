@@ -61,11 +61,22 @@ impl Texts {
         self.ends.is_empty()
     }
 
-    /// The string at a position.
+    /// All strings, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len()).map(|position| self.get(position))
+    }
+
+    /// The strings at some positions; or none, if there are none at all.
+    pub fn select(&self, positions: impl Iterator<Item = usize>) -> Self {
+        if self.is_empty() { Self::default() } else { positions.map(|position| self.get(position)).collect() }
+    }
+
+    /// The string at a position, or an empty one if there is none.
     #[inline]
     pub fn get(&self, position: usize) -> &str {
+        let Some(&end) = self.ends.get(position) else { return "" };
         let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.joined.get(start..self.ends[position]).unwrap_or_default()
+        self.joined.get(start..end).unwrap_or_default()
     }
 }
 
@@ -129,10 +140,16 @@ impl IdList {
         if let (Self::Run(run), IdRef::Integer(number)) = (self, id) {
             return (number - i128::from(run.start)).clamp(0, self.len() as i128) as usize;
         }
+        self.count_while(|other| other < id)
+    }
+
+    /// How many ids there are before the first for which `is_low` is false.
+    #[inline]
+    pub fn count_while(&self, is_low: impl Fn(IdRef<'_>) -> bool) -> usize {
         let (mut low, mut high) = (0, self.len());
         while low < high {
             let middle = low.midpoint(high);
-            if self.get(middle) < id { low = middle + 1 } else { high = middle }
+            if is_low(self.get(middle)) { low = middle + 1 } else { high = middle }
         }
         low
     }

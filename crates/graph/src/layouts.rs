@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::End;
-use crate::{Adjacency, Buffer, EdgeChunk, Tiles, Weight, WeightWidth};
+use crate::{Adjacency, Buffer, EdgeChunk, LocalIds, Tiles, Weight, WeightWidth};
 
 /// Whether a program uses edge weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub enum WeightUse {
 }
 
 /// What a program needs of the graph. Only this is built, since building is most of a short run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
     /// Edge weights.
     pub weights: WeightUse,
@@ -34,6 +34,12 @@ pub struct Needs {
     pub tiles: bool,
     /// Each vertex's count of out-edges and the sum of their weights, over all partitions.
     pub degrees: bool,
+    /// Each vertex's out-edges at its master, in the order of their targets, and the ids of all those vertices.
+    pub ordered_edges: bool,
+    /// These columns of the vertex table.
+    pub vertex_columns: &'static [&'static str],
+    /// These columns of the edge table.
+    pub edge_columns: &'static [&'static str],
 }
 
 impl Needs {
@@ -45,6 +51,9 @@ impl Needs {
         in_edges: false,
         tiles: false,
         degrees: false,
+        ordered_edges: false,
+        vertex_columns: &[],
+        edge_columns: &[],
     };
 }
 
@@ -127,7 +136,8 @@ impl<W: Weight> Layouts<W> {
     pub(crate) fn arrange(&mut self, needs: Needs, vertices: usize) -> Option<Buffer<u32>> {
         let tiles = needs.tiles && self.tiles.is_none();
         let for_degrees = needs.degrees && !needs.tiles && self.tiles.is_none();
-        let out_edges = (needs.out_edges || needs.in_edges || for_degrees) && self.out_edges.is_none();
+        let out_edges =
+            (needs.out_edges || needs.ordered_edges || needs.in_edges || for_degrees) && self.out_edges.is_none();
         let in_edges = needs.in_edges && !self.symmetric && self.in_edges.is_none();
         if !(tiles || out_edges || in_edges || needs.stream) {
             return None;
@@ -153,6 +163,10 @@ impl<W: Weight> Layouts<W> {
         });
         self.stream = needs.stream.then(|| chunks().into_iter().map(Arc::unwrap_or_clone).collect());
         degrees
+    }
+
+    pub(crate) fn order_out_edges(&mut self, ids: &LocalIds) {
+        self.out_edges.iter_mut().for_each(|edges| edges.sort(|target| ids.rank(target)));
     }
 
     /// A copy of the edges in no order, from whichever layout there is.

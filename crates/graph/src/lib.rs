@@ -8,32 +8,42 @@ mod ascending;
 mod bitset;
 mod blocks;
 mod buffer;
+mod columns;
 mod decimal;
 mod degrees;
 mod graph;
 mod homes;
+mod id;
 mod ids;
 mod layouts;
+mod local_ids;
 pub mod memory;
 mod mirrors;
+mod ordered;
 mod partition;
 mod stream;
 mod tiles;
+mod values;
 mod weights;
 
 pub use adjacency::{Adjacency, Link};
 pub use ascending::Ascending;
 pub use bitset::{Bitset, ones};
 pub use buffer::Buffer;
+pub use columns::{CELL_SEPARATOR, Columns, Row};
 pub use decimal::{leading_integer, leading_pair, parse_integer};
-pub use graph::{Facts, Graph, Values};
+pub use graph::{Facts, Graph};
 pub use homes::{Home, Homes, Placement};
+pub use id::{Id, mix};
 pub use ids::{IdList, IdRef, Ordinal, Texts};
 pub use layouts::{AnyLayouts, Layouts, Needs, WeightUse};
-pub use mirrors::{Mirrors, Peer, Role, Side, Update};
+pub use local_ids::LocalIds;
+pub use mirrors::{Chosen, Mirrors, Peer, Role, Side, Update};
+pub use ordered::{OrderedEdges, Targets};
 pub use partition::Partition;
 pub use stream::EdgeChunk;
 pub use tiles::{TILE_SOURCES, TileEdge, Tiles};
+pub use values::{EdgeValues, Values};
 pub use weights::{Weight, WeightWidth, Weights};
 
 /// The most vertices, masters and mirrors together, that one partition holds.
@@ -51,6 +61,15 @@ pub enum Error {
     /// A program needs weights that were not read.
     #[error("this program needs edge weights, and the graph was loaded without them")]
     NoWeights,
+    /// A program needs a column that was not read.
+    #[error("this program needs the column {0:?}, and the graph was loaded without it")]
+    NoColumn(&'static str),
+    /// A program needs every vertex's out-edges at its master.
+    #[error("this program needs each vertex's edges in one partition, so it runs only under the edge rule `source`")]
+    VertexCut,
+    /// Values were given that are not one for each vertex or edge.
+    #[error("these values belong to another graph")]
+    ForeignValues,
     /// An id was asked for that the graph does not have.
     #[error("{0:?} is not a vertex of the graph")]
     UnknownVertex(String),

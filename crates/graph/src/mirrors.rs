@@ -44,6 +44,15 @@ impl Side {
     }
 }
 
+/// Some masters, each once.
+#[derive(Clone, Copy)]
+pub enum Chosen<'a> {
+    /// A few, which then cost no look at the others.
+    Listed(&'a [u32]),
+    /// Many.
+    Marked(&'a Bitset),
+}
+
 /// The vertices that a partition shares with one other.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Peer {
@@ -134,8 +143,24 @@ impl Mirrors {
     }
 
     /// The partition of a mirror's master.
-    pub fn master_of(&self, mirror: u32) -> usize {
+    fn master_of(&self, mirror: u32) -> usize {
         self.peers.partition_point(|peer| peer.mirrors(Side::All).end <= mirror)
+    }
+
+    /// The partition of a mirror's master, and the mirror's position among the vertices that are shared with it.
+    #[inline]
+    pub fn address(&self, mirror: u32) -> (usize, u32) {
+        let peer = self.master_of(mirror);
+        (peer, mirror - self.peers[peer].mirror_starts[0])
+    }
+
+    /// The master whose mirror on partition `from` has this [`address`](Self::address).
+    #[inline]
+    pub fn addressed(&self, from: usize, position: u32) -> Result<u32, Error> {
+        self.peers
+            .get(from)
+            .and_then(|peer| peer.masters.get(position as usize).copied())
+            .ok_or(Error::Malformed { from })
     }
 
     /// Our masters that have a mirror somewhere, each once for every mirror.
@@ -180,23 +205,21 @@ impl Mirrors {
         update.apply(from, masters.len(), |at, value| apply(masters[at as usize], value))
     }
 
-    /// Packs the values of some masters for their mirrors. `chosen` holds those masters; `listed` may list them too,
-    /// so that a few cost no look at the others.
+    /// Packs the values of some masters for their mirrors.
     pub fn to_mirrors<T: Pod>(
         &self,
         side: Side,
-        (chosen, listed): (&Bitset, Option<&[u32]>),
+        chosen: Chosen<'_>,
         mut value: impl FnMut(u32) -> T,
         mut send: impl FnMut(usize, Update<T>),
     ) {
-        const COST_OF_A_SEARCH: usize = 32;
-        if listed.is_some_and(<[u32]>::is_empty) {
+        if matches!(chosen, Chosen::Listed([])) {
             return;
         }
         for (to, peer) in self.peers.iter().enumerate() {
             let masters = peer.masters(side.roles());
-            let positions = match listed {
-                Some(listed) if listed.len() * COST_OF_A_SEARCH < masters.len() => {
+            let positions = match chosen {
+                Chosen::Listed(listed) => {
                     let position = |master: &u32| {
                         side.roles().find_map(|role| {
                             let before = peer.master_starts[role] - peer.master_starts[side.roles().start];
@@ -207,7 +230,9 @@ impl Mirrors {
                     positions.sort_unstable();
                     positions
                 }
-                _ => (0..).zip(masters).filter(|&(_, &master)| chosen.contains(master)).map(|(at, _)| at).collect(),
+                Chosen::Marked(bits) => {
+                    (0..).zip(masters).filter(|&(_, &master)| bits.contains(master)).map(|(at, _)| at).collect()
+                }
             };
             if let Some(update) = Update::new(masters.len(), positions, |at| value(masters[at as usize])) {
                 send(to, update);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, Mirrors, Ordinal, with_layouts};
+use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, LocalIds, Mirrors, OrderedEdges, Ordinal, with_layouts};
 
 /// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
 pub struct Partition {
@@ -12,6 +12,7 @@ pub struct Partition {
     masters: Ascending,
     mirrors: Mirrors,
     pub(crate) layouts: AnyLayouts,
+    pub(crate) ids: Option<LocalIds>,
     pub(crate) out_degrees: Option<Buffer<u32>>,
     pub(crate) out_weights: Option<Buffer<f64>>,
 }
@@ -19,7 +20,15 @@ pub struct Partition {
 impl Partition {
     /// Takes edges between local indices: the positions in `masters`, followed by the mirrors.
     pub fn new(index: usize, masters: Ascending, mirrors: Mirrors, edges: Vec<EdgeChunk>) -> Self {
-        Self { index, masters, mirrors, layouts: AnyLayouts::new(edges), out_degrees: None, out_weights: None }
+        Self {
+            index,
+            masters,
+            mirrors,
+            layouts: AnyLayouts::new(edges),
+            ids: None,
+            out_degrees: None,
+            out_weights: None,
+        }
     }
 
     /// Which partition this is, from 0.
@@ -65,6 +74,16 @@ impl Partition {
         &self.layouts
     }
 
+    /// The out-edges in order, if they were asked for.
+    pub fn ordered_edges(&self) -> Option<OrderedEdges<'_>> {
+        with_layouts!(&self.layouts, layouts => Some(OrderedEdges::new(layouts.out_edges()?, self.ids.as_ref()?)))
+    }
+
+    /// The edges in no order; empty unless they were asked for.
+    pub fn stream(&self) -> &[EdgeChunk] {
+        with_layouts!(&self.layouts, layouts => layouts.stream()).unwrap_or_default()
+    }
+
     /// Each master's count of out-edges in the whole graph; empty unless degrees were asked for.
     #[inline]
     pub fn out_degrees(&self) -> &[u32] {
@@ -79,7 +98,6 @@ impl Partition {
 
     /// Gives the edge stream to `visit` in pieces, on many threads. It is empty unless it was asked for.
     pub fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
-        let stream = with_layouts!(&self.layouts, layouts => layouts.stream());
-        stream.unwrap_or_default().par_iter().with_max_len(1).for_each(&visit);
+        self.stream().par_iter().with_max_len(1).for_each(&visit);
     }
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::prefetch;
-use crate::{Buffer, Weight, Weights};
+use crate::{Buffer, Texts, Weight, Weights};
 
 /// A run of edges between local indices.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub struct EdgeChunk {
     pub ends: Buffer<[u32; 2]>,
     /// The weight of each edge.
     pub weights: Weights,
+    /// What was kept of each edge's row, if anything.
+    pub records: Texts,
     /// Whether each edge also stands for its reverse. A self-loop is still one edge.
     pub both_ways: bool,
 }
@@ -21,7 +23,7 @@ impl EdgeChunk {
     pub(crate) fn from_edges<W: Weight>(edges: impl Iterator<Item = (u32, u32, W)>, both_ways: bool) -> Self {
         let kept = edges.filter(|&(source, target, _)| !both_ways || source <= target);
         let (ends, weights): (Vec<_>, Vec<_>) = kept.map(|(source, target, weight)| ([source, target], weight)).unzip();
-        Self { ends: ends.into(), weights: W::wrap(weights.into()), both_ways }
+        Self { ends: ends.into(), weights: W::wrap(weights.into()), records: Texts::default(), both_ways }
     }
 
     /// Replaces every endpoint `v` with `names[v]`.

@@ -18,6 +18,9 @@ pub enum Error {
         /// What is wrong.
         cause: Cause,
     },
+    /// A program needs columns of a vertex table, and there is none.
+    #[error("this program needs the columns {0:?} of a vertex table; pass --vertices")]
+    NoVertexTable(&'static [&'static str]),
     /// A result's values cannot be shown as a table.
     #[error("the result cannot be written as a table: {0}")]
     Row(String),
@@ -38,6 +41,9 @@ pub enum Cause {
     /// The system refused.
     #[error(transparent)]
     System(#[from] std::io::Error),
+    /// A reader or writer of the user's own failed.
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
     /// A compressed stream is damaged.
     #[error("the gzip stream is broken or cut short ({0})")]
     Compression(std::io::Error),

@@ -9,9 +9,9 @@ mod rows;
 mod write;
 
 pub use error::{Cause, Error};
-pub use read::{Format, ReadOptions, Tables, read};
-pub use rows::{MAX_ID_BYTES, NumberedRows, RowWriter, Rows};
-pub use write::{Cell, Output, Table, write_delimited};
+pub use read::{Format, ReadOptions, read};
+pub use rows::{MAX_ID_BYTES, NumberedRows, Rows, Shape, Sink, Tables};
+pub use write::{Cell, Output, Plain, Shown, Table, write_delimited};
 
 /// A file's extension in lower case, under any `.gz`, and whether there is one of those.
 fn extension(path: &std::path::Path) -> (String, bool) {

@@ -13,7 +13,7 @@ type Shared = (Buffer<u64>, [u32; 4]);
 
 /// Cuts a graph into the exchange's partitions. Its edges are left as a stream.
 pub fn build(exchange: &Exchange, numbered: Numbered, rules: &impl Rules) -> Result<Graph, Error> {
-    let Numbered { mut facts, mut homes, shares } = numbered;
+    let Numbered { mut facts, mut homes, shares, columns } = numbered;
     let partitions = exchange.partitions();
 
     let (_, inboxes) =
@@ -47,7 +47,7 @@ pub fn build(exchange: &Exchange, numbered: Numbered, rules: &impl Rules) -> Res
     })?;
     facts.vertex_cut =
         exchange.all_reduce(built.iter().map(|partition| partition.mirrors().any(Side::Sources)), |a, b| a || b)?;
-    Ok(Graph::new(exchange.clone(), facts, homes, built))
+    Ok(Graph::new(exchange.clone(), facts, homes, built, columns))
 }
 
 /// Applies the master rule to a home's vertices, and tells each partition which are its own.

@@ -3,9 +3,12 @@
 
 use itertools::Itertools;
 use pregolya_exchange::{Exchange, Inbox};
-use pregolya_graph::{Ascending, Bitset, EdgeChunk, Facts, Home, Homes, IdList, Placement, Weights, parse_integer};
-use pregolya_io::{NumberedRows, Rows, Tables};
+use pregolya_graph::{
+    Ascending, Bitset, Columns, EdgeChunk, Facts, Home, Homes, IdList, Placement, Texts, Weights, parse_integer,
+};
+use pregolya_io::{NumberedRows, Rows, Shape, Tables};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
@@ -23,39 +26,40 @@ pub struct Numbered {
     pub(crate) facts: Facts,
     pub(crate) homes: Homes,
     pub(crate) shares: Vec<Share>,
+    pub(crate) columns: [Columns; 2],
 }
 
 /// Numbers the ids of all partitions together, and checks them against the vertex table.
 pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
-    let Tables { edges, vertices, undirected, weighted, weights_named, .. } = tables;
+    let Tables { edges, vertices, shape: Shape { undirected, weighted, weights_named, text_ids, columns }, .. } =
+        tables;
     let has_table = vertices.is_some();
     let vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
     let integers = edges.iter().zip(&vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
-    let text_ids = !exchange.all_reduce(integers, |a, b| a && b)?;
+    let text_ids = text_ids || !exchange.all_reduce(integers, |a, b| a && b)?;
 
     let read = exchange.each(edges.into_iter().zip(vertices), |(edges, listed)| {
         let NumberedRows { ids, mut edges } = edges.numbered(text_ids)?;
         edges.iter_mut().for_each(|chunk| chunk.both_ways = undirected);
-        Ok::<_, Error>(([ids, distinct_ids(listed.numbered(text_ids)?)?], edges))
+        Ok::<_, Error>((Ids { endpoints: ids, ..vertex_table(listed.numbered(text_ids)?)? }, edges))
     })?;
-    let (ids, edges): (Vec<[IdList; 2]>, Vec<_>) = read.into_iter().unzip();
-    let bounds = home_bounds(exchange, ids.iter().map(|ids| &ids[usize::from(has_table)]))?;
+    let (ids, edges): (Vec<Ids>, Vec<_>) = read.into_iter().unzip();
+    let bounds = home_bounds(exchange, ids.iter().map(|ids| if has_table { &ids.listed } else { &ids.endpoints }))?;
 
     let (_, inboxes) = exchange.round(ids, |ids, outbox| {
-        let [endpoints, listed] = ids.map(|ids| cut(ids, &bounds));
-        endpoints.into_iter().zip(listed).enumerate().for_each(|(home, ids)| outbox.send(home, ids));
+        ids.cut(&bounds).into_iter().enumerate().for_each(|(home, ids)| outbox.send(home, ids));
         Ok::<_, Error>(())
     })?;
     let merged = exchange.each(inboxes, |inbox| merge(inbox, has_table))?;
-    let counts = exchange.all_gather(merged.iter().map(|(ids, _)| ids.len() as u64))?;
+    let counts = exchange.all_gather(merged.iter().map(|(home, _)| home.ids.len() as u64))?;
     let starts: Vec<u64> =
         [0].into_iter().chain(counts).scan(0, |sum, count| Some(*sum + count).inspect(|next| *sum = *next)).collect();
-    let (hosted, inboxes) = exchange.round(merged, |(ids, answers), outbox| {
+    let (hosted, inboxes) = exchange.round(merged, |(home, answers), outbox| {
         let first = starts[outbox.from()];
         answers.into_iter().for_each(|(to, positions)| outbox.send(to, shifted(positions, first)));
-        Ok::<_, Error>(Home { first, ids, masters: Placement::All(0) })
+        Ok::<_, Error>(Home { first, ..home })
     })?;
-    let homes = Homes { starts, hosted };
+    let homes = Homes { starts, bounds, hosted };
     if text_ids {
         refuse_float_twins(exchange, &homes)?;
     }
@@ -76,7 +80,7 @@ pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
         text_ids,
         vertex_cut: false,
     };
-    Ok(Numbered { facts, homes, shares })
+    Ok(Numbered { facts, homes, shares, columns })
 }
 
 /// The number of edges and their typical weight.
@@ -91,19 +95,49 @@ fn measure(exchange: &Exchange, shares: &[Share]) -> Result<(u64, f64), Error> {
     Ok((edges, Weights::typical((logs, positive))))
 }
 
-/// The ids of one partition's rows of the vertex table.
-fn distinct_ids(listed: NumberedRows) -> Result<IdList, Error> {
-    let mut seen = Bitset::new(listed.ids.len());
-    let rows = listed.edges.iter().flat_map(|chunk| chunk.ends.iter().map(|ends| ends[0]));
+/// Sorted ids that one partition has read.
+#[derive(Default, Serialize, Deserialize)]
+struct Ids {
+    endpoints: IdList,
+    /// Those of the vertex table, and their records if any are kept.
+    listed: IdList,
+    records: Texts,
+}
+
+impl Ids {
+    /// One part for each home.
+    fn cut(self, bounds: &IdList) -> Vec<Self> {
+        if bounds.is_empty() {
+            return vec![self];
+        }
+        let ranges = |ids: &IdList| {
+            let cuts = [0].into_iter().chain(bounds.iter().map(|bound| ids.count_below(bound))).chain([ids.len()]);
+            cuts.tuple_windows().map(|(start, end)| start..end).collect_vec()
+        };
+        let parts = ranges(&self.endpoints).into_iter().zip(ranges(&self.listed)).map(|(endpoints, listed)| Self {
+            endpoints: self.endpoints.slice(endpoints),
+            listed: self.listed.slice(listed.clone()),
+            records: self.records.select(listed),
+        });
+        parts.collect()
+    }
+}
+
+/// One partition's rows of the vertex table, in id order.
+fn vertex_table(NumberedRows { ids, edges }: NumberedRows) -> Result<Ids, Error> {
+    let mut seen = Bitset::new(ids.len());
+    let rows = edges.iter().flat_map(|chunk| chunk.ends.iter().map(|ends| ends[0]));
     let repeated = rows.filter(|&row| {
         let again = seen.contains(row);
         seen.insert(row);
         again
     });
-    match repeated.min() {
-        Some(row) => Err(Error::RepeatedVertex(listed.ids.get(row as usize).to_string())),
-        None => Ok(listed.ids),
+    if let Some(row) = repeated.min() {
+        return Err(Error::RepeatedVertex(ids.get(row as usize).to_string()));
     }
+    let records = edges.iter().flat_map(|chunk| chunk.records.iter().zip(chunk.ends.iter()));
+    let records = records.sorted_unstable_by_key(|(_, ends)| ends[0]).map(|(record, _)| record).collect();
+    Ok(Ids { endpoints: IdList::default(), listed: ids, records })
 }
 
 /// The first id of every home but the first.
@@ -116,40 +150,31 @@ fn home_bounds<'a>(exchange: &Exchange, lists: impl Iterator<Item = &'a IdList>)
     Ok((1..homes).filter_map(|home| samples.get(home * samples.len() / homes).copied()).collect())
 }
 
-/// One list for each home.
-fn cut(ids: IdList, bounds: &IdList) -> Vec<IdList> {
-    if bounds.is_empty() {
-        return vec![ids];
-    }
-    let cuts = [0].into_iter().chain(bounds.iter().map(|bound| ids.count_below(bound))).chain([ids.len()]);
-    cuts.tuple_windows().map(|(start, end)| ids.slice(start..end)).collect()
-}
-
-/// A home's ids, and where the endpoints of each sender stand among them.
-fn merge(inbox: Inbox<(IdList, IdList)>, has_table: bool) -> Result<(IdList, Inbox<Ascending>), Error> {
-    let (mut endpoints, mut listed): (Vec<_>, Vec<_>) =
-        inbox.into_iter().map(|(from, ids)| ((from, ids.0), ids.1)).unzip();
-    endpoints.retain(|(_, ids)| !ids.is_empty());
-    listed.retain(|ids| !ids.is_empty());
-    let ids: IdList = match (has_table, listed.len(), endpoints.len()) {
-        (false, _, 1) => {
-            let (from, ids) = endpoints.swap_remove(0);
-            let all = Ascending::Run(0..ids.len() as u64);
-            return Ok((ids, vec![(from, all)]));
+/// A home, still without its first ordinal and its masters, and where the endpoints of each sender stand in it.
+fn merge(mut inbox: Inbox<Ids>, has_table: bool) -> Result<(Home, Inbox<Ascending>), Error> {
+    let home = |ids, records| Home { first: 0, ids, masters: Placement::All(0), records };
+    inbox.retain(|(_, ids)| !ids.endpoints.is_empty() || !ids.listed.is_empty());
+    let home = match (has_table, &mut inbox[..]) {
+        (false, [(from, Ids { endpoints, .. })]) => {
+            let all = vec![(*from, Ascending::Run(0..endpoints.len() as u64))];
+            return Ok((home(std::mem::take(endpoints), Texts::default()), all));
         }
-        (false, ..) => endpoints.iter().map(|(_, ids)| ids.iter()).kmerge().dedup().collect(),
-        (true, 1, _) => listed.swap_remove(0),
-        (true, ..) => {
-            let ids: IdList = listed.iter().map(IdList::iter).kmerge().collect();
+        (false, all) => {
+            home(all.iter().map(|(_, ids)| ids.endpoints.iter()).kmerge().dedup().collect(), Texts::default())
+        }
+        (true, [(_, Ids { listed, records, .. })]) => home(std::mem::take(listed), std::mem::take(records)),
+        (true, all) => {
+            let ids: IdList = all.iter().map(|(_, ids)| ids.listed.iter()).kmerge().collect();
             if let Some((id, _)) = ids.iter().tuple_windows().find(|(a, b)| a == b) {
                 return Err(Error::RepeatedVertex(id.to_string()));
             }
-            ids
+            let rows = all.iter().map(|(_, ids)| ids.listed.iter().zip(ids.records.iter()));
+            home(ids, rows.kmerge().map(|(_, record)| record).collect())
         }
     };
-    let answers = endpoints.par_iter().map(|(from, wanted)| Ok((*from, positions_in(&ids, wanted)?)));
+    let answers = inbox.par_iter().map(|(from, ids)| Ok((*from, positions_in(&home.ids, &ids.endpoints)?)));
     let answers = answers.collect::<Vec<Result<_, Error>>>().into_iter().try_collect()?;
-    Ok((ids, answers))
+    Ok((home, answers))
 }
 
 fn positions_in(ids: &IdList, wanted: &IdList) -> Result<Ascending, Error> {

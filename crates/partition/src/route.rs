@@ -70,6 +70,7 @@ fn split(
             EdgeChunk {
                 ends: Buffer::copied(&ends),
                 weights: chunk.weights.select(&positions),
+                records: chunk.records.select(positions.iter().map(|&position| position as usize)),
                 both_ways: group % 2 == 1,
             },
         )

@@ -20,17 +20,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! To write an algorithm of your own, implement [`VertexProgram`], give it to [`main`], and check it with [`testing`].
+//!
 //! Work is shared among the threads of the current [rayon](https://docs.rs/rayon) pool.
 
 pub mod command;
 mod loader;
+mod plug_ins;
+pub mod testing;
+
+#[doc = include_str!("../../../docs/guide.md")]
+#[cfg(doctest)]
+struct Guide;
 
 use std::path::Path;
 
+pub use command::main;
 pub use loader::Loader;
+pub use plug_ins::{PlugInError, Reader, Split, Writer};
 pub use pregolya_algorithms as algorithms;
 pub use pregolya_engine::{Error as ProgramError, *};
-pub use pregolya_io::{Cell, Format, ReadOptions, Table, write_delimited};
+pub use pregolya_io::{Cell, Format, Plain, ReadOptions, Shown, Sink, Table, write_delimited};
 pub use pregolya_partition::{Contiguous, Endpoint, Rules};
 
 /// Why loading, running or writing failed.
@@ -45,6 +55,9 @@ pub enum Error {
     /// A program failed, or has a bad setting.
     #[error(transparent)]
     Program(#[from] ProgramError),
+    /// A check of [`testing`] found a fault in a program.
+    #[error("{0}")]
+    Check(String),
     /// The threads could not be started.
     #[error("cannot start the threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
@@ -57,8 +70,8 @@ pub fn run<'g, A: Algorithm + 'g>(
     graph: &'g mut Graph,
 ) -> Result<Table<'g>, Error> {
     algorithm.check()?;
-    let values = algorithm.run(engine, graph)?;
-    Ok(Table::of_vertices(graph, values, A::row)?)
+    let outcome = algorithm.run(engine, graph)?;
+    Ok(vertex_table::<A>(graph, outcome.values)?)
 }
 
 /// Writes a table to a file, in the format that its extension asks for. The file appears whole or not at all.

@@ -9,7 +9,7 @@ use pregolya_graph::{Graph, Needs};
 use pregolya_io::{ReadOptions, Tables};
 use pregolya_partition::{Contiguous, MAX_PARTITIONS, Rules};
 
-use crate::{Error, ProgramError};
+use crate::{Error, ProgramError, Reader, plug_ins};
 
 /// How to read a graph, and into how many partitions.
 #[derive(Clone, Debug, clap::Args)]
@@ -30,7 +30,7 @@ impl Default for Loader {
 
 impl Loader {
     /// Loads an edge file, with the layouts that a program needs. Others are built when they are first needed; but
-    /// weights are read only now.
+    /// weights and columns are read only now.
     pub fn load(&self, edges: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
         self.load_with(edges, needs, &Contiguous)
     }
@@ -38,8 +38,14 @@ impl Loader {
     /// Loads an edge file, and cuts it by the given rules.
     pub fn load_with(&self, edges: impl AsRef<Path>, needs: Needs, rules: &impl Rules) -> Result<Graph, Error> {
         let exchange = self.exchange(Arc::default())?;
-        let tables = pregolya_io::read(&exchange, edges.as_ref(), &self.input, needs.weights)?;
+        let tables = pregolya_io::read(&exchange, edges.as_ref(), &self.input, needs)?;
         build(&exchange, tables, needs, rules)
+    }
+
+    /// Loads whatever a reader of your own finds at `source`.
+    pub fn load_from(&self, reader: &dyn Reader, source: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
+        let exchange = self.exchange(Arc::default())?;
+        build(&exchange, plug_ins::read(reader, &exchange, source.as_ref(), &self.input, needs)?, needs, &Contiguous)
     }
 
     pub(crate) fn exchange(&self, progress: Arc<Progress>) -> Result<Exchange, Error> {

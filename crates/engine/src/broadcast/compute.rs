@@ -1,37 +1,16 @@
 //! Runs `compute` at the vertices that are due: a few on this thread, or many in blocks on all.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use pregolya_graph::memory::prefetch;
 use rayon::prelude::*;
 
 use super::rounds::{Parts, State};
 use super::vertex::Scene;
 use super::{BroadcastProgram, BroadcastVertex, Hint, differ};
-use crate::error::panic_message;
+use crate::guard::{Current, Tally, guarded};
 use crate::{Combine, Error};
 
 /// Vertices that one thread takes at a time; a multiple of 64.
 pub(super) const BLOCK: usize = 1 << 13;
-
-/// What some vertices did in a superstep.
-pub(super) struct Tally<A> {
-    pub aggregate: A,
-    pub ran: bool,
-    /// The first vertex that failed, and why.
-    failure: Option<(u32, String)>,
-}
-
-impl<A: Combine> Tally<A> {
-    fn new() -> Self {
-        Self { aggregate: A::identity(), ran: false, failure: None }
-    }
-
-    fn merged(self, other: Self) -> Self {
-        let failure = self.failure.into_iter().chain(other.failure).min();
-        Self { aggregate: self.aggregate.combined(other.aggregate), ran: self.ran | other.ran, failure }
-    }
-}
 
 /// Runs vertices one after another. Its methods take what they write as arguments of their own, which tells the
 /// compiler that the rest stays the same from vertex to vertex.
@@ -39,22 +18,6 @@ struct Runner<'a, P: BroadcastProgram> {
     program: &'a P,
     scene: &'a Scene<'a, P>,
     keeps_inboxes: bool,
-}
-
-/// The vertex that is running, and why it failed if it did.
-#[derive(Default)]
-struct Current {
-    local: u32,
-    failure: Option<String>,
-}
-
-/// Calls `run_all`, and turns a failure or panic into that of the current vertex.
-fn guarded<A: Combine>(run_all: impl FnOnce(&mut Current) -> (A, bool)) -> Tally<A> {
-    let mut current = Current::default();
-    match catch_unwind(AssertUnwindSafe(|| run_all(&mut current))) {
-        Ok((aggregate, ran)) => Tally { aggregate, ran, failure: current.failure.map(|cause| (current.local, cause)) },
-        Err(panic) => Tally { failure: Some((current.local, panic_message(&*panic))), ..Tally::new() },
-    }
 }
 
 /// The words of a block in the sets of due, awake and sending vertices.
@@ -87,10 +50,16 @@ impl<P: BroadcastProgram> Runner<'_, P> {
     }
 
     fn run_few(&self, state: &mut State<P>) -> Tally<P::Aggregate> {
-        let Parts { values, inboxes, due, awake, senders, scratch, .. } = state;
-        due.drain(&mut scratch.vertices);
+        let Parts { values, inboxes, due, awake, senders, scratch, any_stayed_awake, .. } = state;
+        // An inbox that settles at its first message makes its vertex due only once.
+        if P::HINT == Hint::FirstArrivalSettles && self.keeps_inboxes && !*any_stayed_awake {
+            due.drain(&mut scratch.vertices);
+        } else {
+            due.drain_distinct(&mut scratch.vertices);
+        }
         let (listed, few) = (&mut scratch.vertices, &mut senders.few);
         let tally = guarded(|current| self.run_listed(current, listed, values, inboxes, awake.words_mut(), few));
+        *any_stayed_awake |= !listed.is_empty();
         due.extend(listed);
         tally
     }
@@ -134,20 +103,22 @@ impl<P: BroadcastProgram> Runner<'_, P> {
     }
 
     fn run_many(&self, state: &mut State<P>) -> Tally<P::Aggregate> {
-        let Parts { values, inboxes, due, awake, senders, .. } = state;
+        let Parts { values, inboxes, due, awake, senders, any_stayed_awake, .. } = state;
         let blocks = (
             values.par_chunks_mut(BLOCK),
             inboxes.par_chunks_mut(BLOCK),
             senders.signals.par_chunks_mut(BLOCK),
-            due.bits_mut().words_mut().par_chunks_mut(BLOCK / 64),
+            due.bits().words_mut().par_chunks_mut(BLOCK / 64),
             awake.words_mut().par_chunks_mut(BLOCK / 64),
-            senders.many.bits_mut().words_mut().par_chunks_mut(BLOCK / 64),
+            senders.many.bits().words_mut().par_chunks_mut(BLOCK / 64),
         );
         let tallies =
             blocks.into_par_iter().enumerate().map(|(block, (values, inboxes, signals, due, awake, sent))| {
                 guarded(|current| self.run_block(current, block * BLOCK, values, inboxes, signals, [due, awake, sent]))
             });
-        tallies.reduce(Tally::new, Tally::merged)
+        let tally = tallies.reduce(Tally::new, Tally::merged);
+        *any_stayed_awake |= !due.is_empty();
+        tally
     }
 
     #[inline(never)]
@@ -200,7 +171,7 @@ pub(super) fn compute<P: BroadcastProgram>(
     state: &mut State<P>,
 ) -> Result<Tally<P::Aggregate>, Error> {
     let runner = Runner { program, scene, keeps_inboxes: hint.keeps_inboxes() };
-    let few = state.due.list().is_some_and(|due| due.len() < BLOCK.max(state.values.len() / 256));
+    let few = state.due.is_shorter_than(BLOCK.max(state.values.len() / 256));
     let mut tally = if few { runner.run_few(state) } else { runner.run_many(state) };
     match tally.failure.take() {
         Some((local, cause)) => {

@@ -19,12 +19,12 @@ const AHEAD: usize = 32;
 pub(super) fn pull<P: BroadcastProgram, W: Weight>(
     program: &P,
     in_edges: &Adjacency<W>,
-    senders: &Senders<P::Signal>,
+    senders: &mut Senders<P::Signal>,
     inboxes: &mut [P::Message],
     due: &mut VertexSet,
 ) {
-    let (sent, signals) = (senders.many.bits(), &senders.signals[..]);
-    let blocks = inboxes.par_chunks_mut(BLOCK).zip(due.bits_mut().words_mut().par_chunks_mut(BLOCK / 64));
+    let (sent, signals) = (&*senders.many.bits(), &senders.signals[..]);
+    let blocks = inboxes.par_chunks_mut(BLOCK).zip(due.bits().words_mut().par_chunks_mut(BLOCK / 64));
     blocks.enumerate().for_each_init(Lists::default, |lists, (block, (inboxes, due))| {
         let starts = &in_edges.starts()[block * BLOCK..];
         lists.find_waiting(inboxes);
@@ -32,7 +32,7 @@ pub(super) fn pull<P: BroadcastProgram, W: Weight>(
         // All messages of a superstep are equal, so one serves for all.
         let mut edges = lists.reached.iter().flat_map(|&place| in_edges.of((block * BLOCK) as u32 + place));
         let Some(&link) = edges.find(|link| sent.contains(link.neighbour)) else { return };
-        let message = program.along(signals[link.neighbour as usize], { link.weight }.value());
+        let message = program.along(signals[link.neighbour as usize], link.value());
         for &place in &lists.reached {
             inboxes[place as usize] = message;
             due[place as usize / 64] |= 1 << (place % 64);

@@ -76,7 +76,7 @@ impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
                     deliver_all(&batch[..std::mem::take(&mut len)]);
                 }
                 let slots = batch[len..len + STRIDE].iter_mut();
-                let fill = |(slot, link): (&mut _, &Link<W>)| *slot = (link.neighbour, signal, { link.weight }.value());
+                let fill = |(slot, link): (&mut _, &Link<W>)| *slot = (link.neighbour, signal, link.value());
                 match links[at..].first_chunk::<STRIDE>() {
                     Some(links) => slots.zip(links).for_each(fill),
                     None => slots.zip(&links[at..]).for_each(fill),

@@ -30,7 +30,7 @@ pub(super) struct Task<S, M> {
 
 impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
     /// `edges_by_block` counts the senders' edges in each block. `scale` is given if the program has a priority.
-    pub fn many(self, senders: &Senders<P::Signal>, edges_by_block: &[usize], scale: Option<Scale>) {
+    pub fn many(self, senders: &mut Senders<P::Signal>, edges_by_block: &[usize], scale: Option<Scale>) {
         let Self { program, edges, inboxes, due, room } = self;
         let threads = rayon::current_num_threads();
         let range_bits = (inboxes.len() / (8 * threads)).max(64).ilog2().min(17);
@@ -55,7 +55,7 @@ impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
             });
             let Ceilings { scale, codes } = &mut room.ceilings;
             let mut codes = codes.chunks_mut(1 << range_bits);
-            let due = due.bits_mut().words_mut().chunks_mut(1 << (range_bits - 6));
+            let due = due.bits().words_mut().chunks_mut(1 << (range_bits - 6));
             let ranges =
                 inboxes.chunks_mut(1 << range_bits).zip(due).map(|range| (range, codes.next().unwrap_or_default()));
             ranges.collect::<Vec<_>>().into_par_iter().enumerate().for_each(|(range, ((inboxes, due), codes))| {
@@ -103,7 +103,7 @@ impl<S: Pod, M: Pod> Task<S, M> {
             }
             for batch in links[starts[sender as usize]..starts[sender as usize + 1]].chunks(BATCH) {
                 for &link in batch {
-                    let message = program.along(signal, { link.weight }.value());
+                    let message = program.along(signal, link.value());
                     kept[len % (2 * BATCH)] = (link.neighbour, message);
                     let ceiling = codes.get(link.neighbour as usize).filter(|_| P::HINT == Hint::LowestFirst);
                     len += usize::from(ceiling.is_none_or(|&ceiling| scale.code(program, message) <= ceiling));

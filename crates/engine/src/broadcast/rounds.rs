@@ -42,6 +42,8 @@ pub(crate) struct Parts<V, S, M> {
     pub(super) awake: Bitset,
     pub(super) senders: Senders<S>,
     buckets: Buckets,
+    /// Whether any vertex has ever stayed awake.
+    pub(super) any_stayed_awake: bool,
     /// How many edges have carried a signal so far.
     pub(super) spent_edges: usize,
     #[serde(skip, default = "Scratch::new")]
@@ -50,12 +52,13 @@ pub(crate) struct Parts<V, S, M> {
 
 pub(super) struct Scratch<S, M> {
     pub vertices: Vec<u32>,
+    later: Vec<(u64, u32)>,
     pub push: push::Room<S, M>,
 }
 
 impl<S, M> Scratch<S, M> {
     fn new() -> Self {
-        Self { vertices: Vec::new(), push: push::Room::default() }
+        Self { vertices: Vec::new(), later: Vec::new(), push: push::Room::default() }
     }
 }
 
@@ -97,17 +100,20 @@ impl<'p, P: BroadcastProgram> Broadcasting<'p, P> {
 
     /// Leaves due only the vertices whose turn it is, and puts the others into the buckets of their messages.
     fn postpone(&self, state: &mut State<P>, header: &Header<P::Aggregate, P::Shared>) {
-        let Parts { inboxes, due, buckets, scratch: Scratch { vertices, .. }, .. } = state;
+        let Parts { inboxes, due, buckets, scratch: Scratch { vertices, later, .. }, .. } = state;
         let inboxes = &inboxes[..];
         due.drain(vertices);
-        vertices.retain(|&vertex| {
+        later.resize(vertices.len(), (0, 0));
+        let (listed, later, mut now, mut waiting) = (&mut vertices[..], &mut later[..], 0, 0);
+        for position in 0..listed.len() {
+            let vertex = listed[position];
             let bucket = self.bucket(inboxes[vertex as usize], header.buckets_per_unit);
-            if bucket > header.bucket {
-                buckets.push(bucket, vertex);
-            }
-            bucket <= header.bucket
-        });
-        due.extend(vertices);
+            (listed[now], later[waiting]) = (vertex, (bucket, vertex));
+            now += usize::from(bucket <= header.bucket);
+            waiting = position + 1 - now;
+        }
+        later[..waiting].iter().for_each(|&(bucket, vertex)| buckets.push(bucket, vertex));
+        due.extend(&listed[..now]);
     }
 
     /// Makes the vertices of the header's bucket due, except those that a better message has made run already.
@@ -187,7 +193,7 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
     type Header = Header<P::Aggregate, P::Shared>;
     type Batch = Batch<P::Signal, P::Message>;
     type Report = Report<P::Aggregate>;
-    type Value = P::Value;
+    type Output = Vec<P::Value>;
 
     fn needs(&self) -> Needs {
         self.hint.needs(self.program.needs())
@@ -210,10 +216,11 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
             senders: Senders::new(vertices),
             buckets: Buckets::new(),
             spent_edges: 0,
+            any_stayed_awake: false,
             scratch: Scratch::new(),
         };
         let Some(seeds) = self.program.seeds() else {
-            state.due.bits_mut().insert_below(masters.len());
+            state.due.bits().insert_below(masters.len());
             state.awake.insert_below(masters.len());
             return Ok(state);
         };
@@ -228,7 +235,7 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
     }
 
     fn round(&self, state: &mut Self::State, round: Round<'_, Self>) -> Result<Self::Report, Error> {
-        let Round { partition, facts, header, inbox, outbox } = round;
+        let Round { partition, facts, header, inbox, outbox, .. } = round;
         let (mut aggregate, mut ran) = (P::Aggregate::identity(), false);
         let received = !inbox.is_empty();
         inbox.into_iter().try_for_each(|(from, batch)| self.receive(state, partition, from, batch))?;
@@ -249,14 +256,12 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
         }
         if facts.vertex_cut && !header.spreading {
             state.senders.spill();
-            let Senders { many, signals, .. } = &state.senders;
+            let Senders { many, signals, .. } = &mut state.senders;
+            if !many.is_shorter_than(partition.masters().len() / 32 + 1) {
+                many.bits();
+            }
             let send = |to, update| outbox.send(to, Batch::Signals(update));
-            partition.mirrors().to_mirrors(
-                Side::Sources,
-                (many.bits(), many.list()),
-                |master| signals[master as usize],
-                send,
-            );
+            partition.mirrors().to_mirrors(Side::Sources, many.members(), |master| signals[master as usize], send);
             return Ok((aggregate, Max(ran), Max(true), Min(header.bucket)));
         }
 
@@ -274,7 +279,7 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error> {
         let (aggregate, Max(ran), Max(busy), Min(lowest)) = report;
         // A round in which no vertex ran is an accident of the cut, and must not be seen by the master step.
-        let go_on = !ran || header.globals.advance(aggregate, |master| self.program.master(master))?;
+        let go_on = !ran || header.globals.advance(aggregate, facts, |master| self.program.master(master))?;
         header.bucket = header.bucket.max(lowest);
         header.spreading = facts.vertex_cut && !header.spreading;
         Ok(match (go_on && busy, header.spreading) {

@@ -30,8 +30,8 @@ pub(super) fn spread<P: BroadcastProgram, W: Weight>(
         _ if state.senders.few.is_empty() && state.senders.many.is_empty() => {}
         (Some(tiles), _) => {
             state.senders.spill();
-            sweep(program, tiles, &state.senders, &mut state.inboxes);
-            let due = state.due.bits_mut();
+            sweep(program, tiles, &mut state.senders, &mut state.inboxes);
+            let due = state.due.bits();
             due.insert_below(state.values.len());
             let mirrors = state.inboxes.iter().zip(0..).skip(state.values.len());
             mirrors
@@ -58,7 +58,7 @@ fn push_or_pull<P: BroadcastProgram, W: Weight>(
     // Anything in parallel first looks at every word of a bitset.
     let few_edges = FEW_EDGES.max(inboxes.len() / 64);
     let mut push = Push { program, edges, inboxes, due, room: &mut scratch.push };
-    if senders.many.list().is_some_and(|many| many.len() < few_edges / 4) {
+    if senders.many.is_shorter_than(few_edges / 4) {
         senders.gather(&mut scratch.vertices);
         *spent_edges += push.few(&mut senders.few, few_edges);
         if senders.few.is_empty() {

@@ -19,10 +19,10 @@ const EDGES_AHEAD: usize = 256;
 pub(super) fn sweep<P: BroadcastProgram, W: Weight>(
     program: &P,
     tiles: &Tiles<W>,
-    senders: &Senders<P::Signal>,
+    senders: &mut Senders<P::Signal>,
     inboxes: &mut [P::Message],
 ) {
-    let (sent, signals) = (senders.many.bits(), &senders.signals[..]);
+    let (sent, signals) = (&*senders.many.bits(), &senders.signals[..]);
     let all_sent = tiles.sources().words().iter().zip(sent.words()).all(|(sources, sent)| sources & !sent == 0);
     inboxes.par_chunks_mut(tiles.band_targets()).enumerate().with_max_len(1).for_each(|(band, inboxes)| {
         (0..inboxes.len()).step_by(per_line::<P::Message>()).for_each(|place| prefetch(inboxes, place));

@@ -79,6 +79,11 @@ impl Chooser<'_> {
         }
     }
 
+    /// The column that a program knows by this name.
+    pub fn needed(&self, name: &str) -> Result<usize, Cause> {
+        self.given("the program's column", name)
+    }
+
     /// A column as the user would name it.
     pub fn show(&self, column: usize) -> String {
         match self.header().get(column) {

@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pregolya_exchange::{Exchange, Phase, Progress};
-use pregolya_graph::WeightUse;
+use pregolya_graph::{Columns, Needs, WeightUse};
 use rayon::prelude::*;
 
 use self::header::FirstRow;
@@ -27,39 +27,32 @@ use self::plan::{Plan, Request};
 pub(crate) use self::source::MAX_LINE_BYTES;
 use self::source::{Failure, Piece, Pieces, Source, Split, line_of, padded};
 use crate::error::excerpt;
-use crate::{Cause, Error, Rows};
-
-/// A graph as it was read: the rows of each hosted partition.
-pub struct Tables {
-    /// The edges.
-    pub edges: Vec<Rows>,
-    /// The vertex table, if there is one, with each id as an edge to itself.
-    pub vertices: Option<Vec<Rows>>,
-    /// Whether each edge stands for both directions.
-    pub undirected: bool,
-    /// Whether the edges have weights.
-    pub weighted: bool,
-    /// Whether the user named their column.
-    pub weights_named: bool,
-    /// How the input was understood, in words.
-    pub description: String,
-}
+use crate::{Cause, Error, Rows, Shape, Tables};
 
 /// Reads the edge file at `path`, or standard input for `-`, and the vertex table that the options name.
-pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, weights: WeightUse) -> Result<Tables, Error> {
-    let (plan, edges) = read_table(exchange, &Request { path, kind: Kind::Edges, options, weights }, None)?;
-    let mut tables = Tables {
-        vertices: None,
-        undirected: options.undirected || plan.dialect.undirected,
-        weighted: plan.columns.weight.is_some() || weights == WeightUse::Required,
-        weights_named: options.weight.is_some(),
-        description: format!("{} ({})", path.display(), plan.description),
-        edges,
+pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, needs: Needs) -> Result<Tables, Error> {
+    if options.vertices.is_none() && !needs.vertex_columns.is_empty() {
+        return Err(Error::NoVertexTable(needs.vertex_columns));
+    }
+    let kept = |names, plan: &Plan| Columns {
+        decimal_comma: plan.dialect.separator.allows_decimal_comma(),
+        ..Columns::named(names)
     };
+    let (plan, edges) = read_table(exchange, &Request { path, kind: Kind::Edges, options, needs }, None)?;
+    let shape = Shape {
+        undirected: options.undirected || plan.dialect.undirected,
+        weighted: plan.columns.weight.is_some() || needs.weights == WeightUse::Required,
+        weights_named: options.weight.is_some(),
+        text_ids: false,
+        columns: [Columns::default(), kept(needs.edge_columns, &plan)],
+    };
+    let mut tables =
+        Tables { edges, vertices: None, shape, description: format!("{} ({})", path.display(), plan.description) };
     if let Some(path) = &options.vertices {
-        let request = Request { path, kind: Kind::Vertices, options, weights };
+        let request = Request { path, kind: Kind::Vertices, options, needs };
         let (plan, vertices) = read_table(exchange, &request, Some(&tables.edges))?;
         tables.description += &format!(" and {} ({})", path.display(), plan.description);
+        tables.shape.columns[0] = kept(needs.vertex_columns, &plan);
         tables.vertices = Some(vertices);
     }
     Ok(tables)

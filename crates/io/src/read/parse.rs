@@ -1,6 +1,6 @@
 //! Turns a piece of text into rows.
 
-use pregolya_graph::parse_integer;
+use pregolya_graph::{CELL_SEPARATOR, parse_integer};
 
 use super::dialect::is_comment;
 use super::fields::{Field, Separator, Text, number};
@@ -8,19 +8,20 @@ use super::options::Format;
 use super::plain::PlainShape;
 use super::plan::Plan;
 use super::source::{Failure, MAX_LINE_BYTES, Piece};
+use crate::Cause;
 use crate::error::excerpt;
-use crate::rows::usable_weight;
-use crate::{Cause, RowWriter};
+use crate::rows::{RowWriter, usable_weight};
 
 pub(super) struct Parser<'a> {
     plan: &'a Plan,
     writer: RowWriter<'a>,
     fields: Vec<Field>,
+    record: String,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(plan: &'a Plan, writer: RowWriter<'a>) -> Self {
-        Self { plan, writer, fields: Vec::new() }
+        Self { plan, writer, fields: Vec::new(), record: String::new() }
     }
 
     pub fn parse(&mut self, Piece { text, start }: Piece<'_>) -> Result<(), Failure> {
@@ -55,7 +56,7 @@ impl<'a> Parser<'a> {
     /// Reads any row, and gives the start of the next.
     #[inline]
     fn parse_row(&mut self, text: Text<'_>, at: usize, ascii: bool) -> Result<usize, Cause> {
-        let Plan { dialect, columns, width, header_ids, .. } = self.plan;
+        let Plan { dialect, columns, kept, width, header_ids, .. } = self.plan;
         let next = dialect.separator.split(text, at, &mut self.fields)?;
         let (row, fields) = (&text.bytes[at..next], &self.fields[..]);
         if row.len() > MAX_LINE_BYTES {
@@ -107,7 +108,14 @@ impl<'a> Parser<'a> {
                 .filter(|_| !(self.plan.decimal_comma && field.contains(&b'.')))
                 .ok_or_else(|| Cause::BadWeight(excerpt(&field)))
         })?;
-        self.writer.push(&source, &target, weight)?;
+        self.record.clear();
+        for &column in kept {
+            let cell = fields.get(column).map(|field| field.bytes(text)).unwrap_or_default();
+            self.record +=
+                std::str::from_utf8(&cell).ok().filter(|cell| !cell.contains(CELL_SEPARATOR)).ok_or(Cause::NotText)?;
+            self.record.push(CELL_SEPARATOR);
+        }
+        self.writer.push(&source, &target, weight, self.record.strip_suffix(CELL_SEPARATOR))?;
         Ok(next)
     }
 }

@@ -6,8 +6,7 @@ use pregolya_graph::{leading_integer, leading_pair};
 
 use super::fields::{Separator, Text};
 use super::plan::Plan;
-use crate::RowWriter;
-use crate::rows::usable_weight;
+use crate::rows::{RowWriter, usable_weight};
 
 /// Rows as programs write them: the two ids side by side, single separators, and no quotes or stray blanks.
 #[derive(Clone, Copy)]
@@ -38,7 +37,7 @@ impl<'a> PlainShape<'a> {
             weight: plan.columns.weight.map(|column| column.checked_sub(after).ok_or(())).transpose().ok()?,
             header_target: plan.header_ids.as_ref().map_or(&[], |ids| &ids[1]),
         };
-        (source.abs_diff(target) == 1 && !plan.decimal_comma).then_some(shape)
+        (source.abs_diff(target) == 1 && !plan.decimal_comma && plan.kept.is_empty()).then_some(shape)
     }
 
     /// Reads rows of two short integers, one from each lane in turn, and moves the lanes' starts past them. Where a
@@ -91,7 +90,7 @@ impl<'a> PlainShape<'a> {
         };
         while lane.start < lane.end {
             let Some(([source, target], weight, next)) = self.parse_row(text, lane.start, ids) else { return };
-            if target == self.header_target || writer.push(source, target, weight).is_err() {
+            if target == self.header_target || writer.push(source, target, weight, None).is_err() {
                 return;
             }
             lane.start = next;

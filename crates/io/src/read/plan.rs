@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pregolya_graph::{WeightUse, parse_integer};
+use pregolya_graph::{Needs, parse_integer};
 
 use super::columns::{Chooser, Columns};
 use super::dialect::{Dialect, SampleRow, sample};
@@ -19,6 +19,8 @@ const HEAD_BYTES: usize = 64 << 10;
 pub(super) struct Plan {
     pub dialect: Dialect,
     pub columns: Columns,
+    /// The other columns that the program needs.
+    pub kept: Vec<usize>,
     /// How many fields a row has.
     pub width: usize,
     /// The cells of the header at the two ends, if there is one that no row could be mistaken for.
@@ -44,7 +46,7 @@ pub(super) struct Request<'a> {
     pub path: &'a Path,
     pub kind: Kind,
     pub options: &'a ReadOptions,
-    pub weights: WeightUse,
+    pub needs: Needs,
 }
 
 impl Request<'_> {
@@ -87,6 +89,7 @@ impl Request<'_> {
             return Ok(Plan {
                 dialect,
                 columns,
+                kept: Vec::new(),
                 width: 0,
                 header_ids: None,
                 decimal_comma: false,
@@ -120,7 +123,13 @@ impl Request<'_> {
             return Err(unsettled(first));
         }
         let chooser = Chooser { cells: &first.cells, is_header: first_row.names_columns() };
-        let columns = chooser.choose(kind, options, self.weights, &dialect).map_err(|cause| (start, cause))?;
+        let columns = chooser.choose(kind, options, self.needs.weights, &dialect).map_err(|cause| (start, cause))?;
+        let kept = self
+            .kept_names()
+            .iter()
+            .map(|name| chooser.needed(name))
+            .collect::<Result<_, _>>()
+            .map_err(|cause| (start, cause))?;
         let ids = columns.ends.map(|column| first.cells[column].clone());
         if dialect.separator == Separator::Tabs(0) {
             dialect.separator = Separator::Tabs(first.cells.len());
@@ -140,6 +149,7 @@ impl Request<'_> {
             description: describe(&dialect, &chooser, columns),
             dialect,
             columns,
+            kept,
             width: first.cells.len(),
             header_ids: (chooser.is_header && parse_integer(ids[0].as_bytes()).is_none())
                 .then(|| ids.clone().map(String::into_bytes)),
@@ -153,11 +163,21 @@ impl Request<'_> {
         })
     }
 
-    /// The columns that the options give by name.
+    fn kept_names(&self) -> &'static [&'static str] {
+        if self.kind == Kind::Edges { self.needs.edge_columns } else { self.needs.vertex_columns }
+    }
+
+    /// The columns that the options or the program give by name.
     fn given_names(&self) -> Vec<&str> {
         let ReadOptions { src, dst, weight, vertices_id, .. } = self.options;
         let given = if self.kind == Kind::Edges { vec![src, dst, weight] } else { vec![vertices_id] };
-        given.into_iter().flatten().map(String::as_str).filter(|name| name.parse::<i64>().is_err()).collect()
+        given
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .chain(self.kept_names().iter().copied())
+            .filter(|name| name.parse::<i64>().is_err())
+            .collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Collects edges into chunks that grow with the input, so that a small file touches little memory.
 
-use pregolya_graph::{Buffer, EdgeChunk, WeightWidth, Weights};
+use pregolya_graph::{Buffer, EdgeChunk, Texts, WeightWidth, Weights};
 
 const LARGEST_CHUNK: usize = 1 << 20;
 
@@ -9,6 +9,7 @@ pub(super) struct ChunkWriter {
     weighted: bool,
     pending_ends: Vec<[u32; 2]>,
     pending_weights: Vec<f64>,
+    pending_records: Texts,
     open: EdgeChunk,
     filled: usize,
     total: usize,
@@ -26,6 +27,11 @@ impl ChunkWriter {
         if self.weighted {
             self.pending_weights.push(weight);
         }
+    }
+
+    /// Keeps text for the edge that is pushed next. All edges must have it, or none.
+    pub fn push_record(&mut self, record: &str) {
+        self.pending_records.push(record);
     }
 
     /// The edges since the last flush.
@@ -46,10 +52,11 @@ impl ChunkWriter {
             self.close();
             let room = (2 * self.total).next_power_of_two().min(LARGEST_CHUNK).max(count);
             self.open =
-                EdgeChunk { ends: Buffer::zeroed(room), weights: Weights::zeroed(width, room), both_ways: false };
+                EdgeChunk { ends: Buffer::zeroed(room), weights: Weights::zeroed(width, room), ..EdgeChunk::default() };
         }
         self.open.ends[self.filled..][..count].copy_from_slice(&self.pending_ends);
         self.open.weights.store(self.filled, &self.pending_weights);
+        std::mem::take(&mut self.pending_records).iter().for_each(|record| self.open.records.push(record));
         self.filled += count;
         self.pending_ends.clear();
         self.pending_weights.clear();

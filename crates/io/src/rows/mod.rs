@@ -7,6 +7,8 @@ mod chunks;
 mod interner;
 mod key;
 mod numbers;
+mod sink;
+mod tables;
 
 use std::sync::Mutex;
 use std::sync::PoisonError;
@@ -16,8 +18,9 @@ use pregolya_graph::{EdgeChunk, parse_integer};
 use self::chunks::ChunkWriter;
 use self::interner::{Interner, Requests};
 pub use self::numbers::NumberedRows;
+pub use self::sink::Sink;
+pub use self::tables::{Shape, Tables};
 use crate::Cause;
-use crate::error::excerpt;
 
 /// The longest id.
 pub const MAX_ID_BYTES: usize = 1 << 16;
@@ -25,7 +28,7 @@ pub const MAX_ID_BYTES: usize = 1 << 16;
 /// A writer hands on its rows when it has this many, while they are still in cache.
 const BATCH: usize = 1 << 13;
 
-/// Edges between ids. Many threads can add to it at once, each through a [`RowWriter`].
+/// Edges between ids. Many threads can add to it at once.
 #[derive(Default)]
 pub struct Rows {
     weighted: bool,
@@ -47,7 +50,7 @@ impl Rows {
     }
 
     /// A writer for one thread. Its rows are stored by the time it is dropped.
-    pub fn writer(&self) -> RowWriter<'_> {
+    pub(crate) fn writer(&self) -> RowWriter<'_> {
         RowWriter {
             rows: self,
             small: ChunkWriter::new(self.weighted),
@@ -78,7 +81,7 @@ impl Rows {
 }
 
 /// Adds rows to a [`Rows`] from one thread.
-pub struct RowWriter<'a> {
+pub(crate) struct RowWriter<'a> {
     rows: &'a Rows,
     small: ChunkWriter,
     largest_small: u32,
@@ -87,33 +90,36 @@ pub struct RowWriter<'a> {
 }
 
 impl RowWriter<'_> {
-    /// Adds an edge. An id must not be empty, and a weight must be finite and not negative.
-    pub fn edge(&mut self, source: &str, target: &str, weight: f64) -> Result<(), Cause> {
-        if source.is_empty() || target.is_empty() {
-            return Err(Cause::EmptyId(excerpt(format!("{source},{target}").as_bytes())));
-        }
-        let weight = usable_weight(weight).ok_or_else(|| Cause::BadWeight(weight.to_string()))?;
-        self.push(source.as_bytes(), target.as_bytes(), weight)
-    }
-
     /// Adds an edge whose ids are known to be UTF-8 and not empty, and whose weight is known to be usable.
     #[inline(always)]
-    pub(crate) fn push(&mut self, source: &[u8], target: &[u8], weight: f64) -> Result<(), Cause> {
+    pub(crate) fn push(
+        &mut self,
+        source: &[u8],
+        target: &[u8],
+        weight: f64,
+        record: Option<&str>,
+    ) -> Result<(), Cause> {
         if source.len().max(target.len()) > MAX_ID_BYTES {
             return Err(Cause::IdTooLong);
         }
-        let (source_number, target_number) = (parse_integer(source), parse_integer(target));
-        if let (Some(source), Some(target)) = (small(source_number), small(target_number)) {
-            self.push_small([source, target], weight);
-            return Ok(());
+        self.push_parsed([(source, parse_integer(source)), (target, parse_integer(target))], weight, record);
+        Ok(())
+    }
+
+    /// Each end is an integer, or else its text.
+    #[inline(always)]
+    fn push_parsed(&mut self, [source, target]: [(&[u8], Option<i128>); 2], weight: f64, record: Option<&str>) {
+        if let (Some(source), Some(target)) = (small(source.1), small(target.1)) {
+            record.into_iter().for_each(|record| self.small.push_record(record));
+            return self.push_small([source, target], weight);
         }
-        request(&mut self.requests, &self.rows.interner, source, source_number);
-        request(&mut self.requests, &self.rows.interner, target, target_number);
+        request(&mut self.requests, &self.rows.interner, source.0, source.1);
+        request(&mut self.requests, &self.rows.interner, target.0, target.1);
+        record.into_iter().for_each(|record| self.tokens.push_record(record));
         self.tokens.push([0, 0], weight);
         if self.tokens.pending().len() == BATCH {
             self.flush_tokens();
         }
-        Ok(())
     }
 
     #[inline]

@@ -9,4 +9,4 @@ mod table;
 pub use cells::Cell;
 pub use delimited::write_delimited;
 pub use output::Output;
-pub use table::Table;
+pub use table::{Plain, Shown, Table};

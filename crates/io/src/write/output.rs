@@ -67,6 +67,11 @@ impl Output {
         encoder.try_finish().map_err(|error| Cause::from(error).in_file(&self.path))
     }
 
+    /// The file, to write to in any way.
+    pub fn file(&mut self) -> &mut File {
+        &mut self.file
+    }
+
     /// Writes bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.file.write_all(bytes).map_err(|error| Cause::from(error).in_file(&self.path))

@@ -1,9 +1,10 @@
 //! A result as rows in id order, kept at the homes of their vertices.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use pregolya_exchange::{Exchange, Wire};
-use pregolya_graph::{Ascending, Graph, Home, IdList, Values};
+use pregolya_graph::{Ascending, EdgeValues, Graph, Home, Id, IdList, IdRef, Values};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -25,64 +26,110 @@ pub struct Table<'a> {
     batches: Vec<(usize, Range<usize>)>,
 }
 
+/// Says which columns a type of value has in a result.
+pub trait Shown {
+    /// The type of value. Its default names the columns.
+    type Value: Wire + Default;
+
+    /// What is shown of a value: a column for each field of a struct or tuple, or else one column. An
+    /// [`Ordinal`](pregolya_graph::Ordinal) is shown as that vertex's id.
+    fn row(value: &Self::Value) -> impl Serialize;
+}
+
+/// Shows values as they are.
+pub struct Plain<T>(PhantomData<T>);
+
+impl<T: Wire + Default> Shown for Plain<T> {
+    type Value = T;
+
+    fn row(value: &T) -> impl Serialize {
+        value
+    }
+}
+
+/// What a home keeps for one row.
+trait Item<V>: Send + Sync {
+    fn keys<'a>(&'a self, home: &'a Home, position: usize) -> impl IntoIterator<Item = IdRef<'a>>;
+    fn value(&self) -> &V;
+}
+
+impl<V: Wire> Item<V> for V {
+    #[inline(always)]
+    fn keys<'a>(&'a self, home: &'a Home, position: usize) -> impl IntoIterator<Item = IdRef<'a>> {
+        [home.ids.get(position)]
+    }
+
+    #[inline(always)]
+    fn value(&self) -> &V {
+        self
+    }
+}
+
+/// An edge: its source's position at the home, its target, and its value.
+struct Edge<V>(usize, Id, V);
+
+impl<V: Wire> Item<V> for Edge<V> {
+    fn keys<'a>(&'a self, home: &'a Home, _: usize) -> impl IntoIterator<Item = IdRef<'a>> {
+        [home.ids.get(self.0), self.1.as_ref()]
+    }
+
+    fn value(&self) -> &V {
+        &self.2
+    }
+}
+
 impl<'a> Table<'a> {
-    /// One row for each vertex, in id order: its id, and then the fields of what `row` makes of its value. The default
-    /// row names the columns. An [`Ordinal`](pregolya_graph::Ordinal) in a row is shown as that vertex's id.
-    pub fn of_vertices<V: Wire, R: Serialize + Default>(
+    /// One row for each vertex, in id order: `id`, and then what is shown of its value.
+    pub fn of_vertices<S: Shown>(graph: &'a Graph, values: Values<S::Value>) -> Result<Self, Error> {
+        Self::new::<S, _>(graph, &["id"], "value", graph.to_homes(values)?)
+    }
+
+    /// One row for each directed edge, by source and then by target: `src`, `dst`, and then what is shown of its value.
+    pub fn of_edges<S: Shown>(graph: &'a Graph, values: EdgeValues<S::Value>) -> Result<Self, Error> {
+        let edges = graph.to_homes(graph.edge_lists(values)?)?.into_iter().map(|lists| {
+            let edges_of = |(source, list): (usize, Vec<_>)| {
+                list.into_iter().map(move |(target, value)| Edge(source, target, value))
+            };
+            lists.into_iter().enumerate().flat_map(edges_of).collect()
+        });
+        Self::new::<S, _>(graph, &["src", "dst"], "weight", edges.collect())
+    }
+
+    fn new<S: Shown, T: Item<S::Value> + 'a>(
         graph: &'a Graph,
-        values: Values<V>,
-        row: impl Fn(&V) -> R + Copy + Send + Sync + 'a,
+        keys: &[&str],
+        unnamed: &str,
+        items: Vec<Vec<T>>,
     ) -> Result<Self, Error> {
         let (exchange, homes) = (graph.exchange(), graph.homes());
-        let values = graph.to_homes(values)?;
-        let foreign = exchange.each(homes.hosted.iter().zip(&values), |(home, values)| {
+        let mut names = Names(Vec::new());
+        flatten(&S::row(&S::Value::default()), &mut names)?;
+        let unnamed = |number: usize| if names.0.len() == 1 { unnamed.into() } else { format!("value_{number}") };
+        let fields = names.0.iter().zip(1..).map(|(name, number)| name.map_or_else(|| unnamed(number), String::from));
+        let columns: Vec<String> = keys.iter().map(|&key| key.to_owned()).chain(fields).collect();
+
+        let foreign = exchange.each(homes.hosted.iter().zip(&items), |(home, items)| {
             if home.ids.len() as u64 == homes.vertices() {
                 Ok(Ascending::Run(0..0))
             } else {
-                foreign_vertices(home, values, row)
+                foreign_vertices::<S>(home, items)
             }
         })?;
         let foreign_ids = homes.ids_of(exchange, &foreign)?;
-
-        let mut table = Self::new::<R>(exchange, &["id"])?;
-        let width = table.columns.len();
-        for ((home, values), foreign) in homes.hosted.iter().zip(values).zip(foreign.into_iter().zip(foreign_ids)) {
-            table.add_part(values.len(), move |positions, take| {
-                let mut sink = Cells {
-                    cells: (0..width * positions.len()).map(|_| Cell::Empty).collect(),
-                    filled: 0,
-                    home,
-                    foreign: &foreign,
-                };
-                for position in positions {
-                    sink.cell(None, home.ids.get(position).into());
-                    flatten(&row(&values[position]), &mut sink)?;
-                }
+        let (width, show) = (columns.len(), show::<S, T> as Show<T>);
+        let mut table = Self { exchange, columns, parts: Vec::new(), batches: Vec::new() };
+        for ((home, items), foreign) in homes.hosted.iter().zip(items).zip(foreign.into_iter().zip(foreign_ids)) {
+            let firsts = (0..items.len()).step_by(BATCH_ROWS);
+            table.batches.extend(firsts.map(|first| (table.parts.len(), first..items.len().min(first + BATCH_ROWS))));
+            table.parts.push(Box::new(move |positions, take| {
+                let cells = (0..width * positions.len()).map(|_| Cell::Empty).collect();
+                let mut sink = Cells { cells, filled: 0, home, foreign: &foreign };
+                show(&items, positions, &mut sink)?;
                 take(if sink.filled == sink.cells.len() { &sink.cells } else { &[] });
                 Ok(())
-            });
+            }));
         }
         Ok(table)
-    }
-
-    fn new<R: Serialize + Default>(exchange: &'a Exchange, keys: &[&str]) -> Result<Self, Error> {
-        let mut names = Names(Vec::new());
-        flatten(&R::default(), &mut names)?;
-        let unnamed = |number: usize| if names.0.len() == 1 { "value".into() } else { format!("value_{number}") };
-        let fields = names.0.iter().zip(1..).map(|(name, number)| name.map_or_else(|| unnamed(number), String::from));
-        let columns = keys.iter().map(|&key| key.to_owned()).chain(fields).collect();
-        Ok(Self { exchange, columns, parts: Vec::new(), batches: Vec::new() })
-    }
-
-    fn add_part(
-        &mut self,
-        rows: usize,
-        make: impl Fn(Range<usize>, &mut dyn FnMut(&[Cell<'_>])) -> Result<(), Error> + Send + Sync + 'a,
-    ) {
-        let batches =
-            (0..rows).step_by(BATCH_ROWS).map(|first| (self.parts.len(), first..rows.min(first + BATCH_ROWS)));
-        self.batches.extend(batches);
-        self.parts.push(Box::new(make));
     }
 
     /// The names of the columns.
@@ -120,15 +167,25 @@ impl<'a> Table<'a> {
     }
 }
 
+type Show<T> = for<'a> fn(&'a [T], Range<usize>, &mut Cells<'a>) -> Result<(), Error>;
+
+fn show<'a, S: Shown, T: Item<S::Value>>(
+    items: &'a [T],
+    positions: Range<usize>,
+    sink: &mut Cells<'a>,
+) -> Result<(), Error> {
+    for position in positions {
+        items[position].keys(sink.home, position).into_iter().for_each(|key| sink.cell(None, key.into()));
+        flatten(&S::row(items[position].value()), sink)?;
+    }
+    Ok(())
+}
+
 /// The vertices that a home's rows name and whose ids it does not have.
-fn foreign_vertices<V: Sync, R: Serialize>(
-    home: &Home,
-    values: &[V],
-    row: impl Fn(&V) -> R + Sync,
-) -> Result<Ascending, Error> {
-    let batches = values.par_chunks(BATCH_ROWS).map(|values| {
+fn foreign_vertices<S: Shown>(home: &Home, items: &[impl Item<S::Value>]) -> Result<Ascending, Error> {
+    let batches = items.par_chunks(BATCH_ROWS).map(|items| {
         let mut sink = Foreign { own: home.ordinals(), found: Vec::new() };
-        values.iter().try_for_each(|value| flatten(&row(value), &mut sink)).map(|()| sink.found)
+        items.iter().try_for_each(|item| flatten(&S::row(item.value()), &mut sink)).map(|()| sink.found)
     });
     let mut found = batches.collect::<Result<Vec<_>, _>>()?.concat();
     found.par_sort_unstable();

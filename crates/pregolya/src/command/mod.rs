@@ -5,6 +5,7 @@ mod stats;
 mod summary;
 
 use std::io::{self, IsTerminal, Write};
+use std::marker::PhantomData;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -16,21 +17,41 @@ use pregolya_io::{Cause, Output};
 
 use self::display::Display;
 use self::stats::{Seconds, Stats};
-use crate::{Algorithm, Contiguous, Engine, Error, Loader, ProgramError, Table, loader};
+use crate::{
+    Algorithm, Contiguous, Engine, Error, Loader, ProgramError, Reader, Table, Writer, edge_table, loader, plug_ins,
+    vertex_table,
+};
 
 const MAX_THREADS: usize = 4096;
 
-/// The arguments of a command that runs the algorithm `A`: its own settings, and the options that all commands have.
-#[derive(Clone, Debug, clap::Args)]
-pub struct Command<A: clap::Args> {
+/// Runs an algorithm as a command with all of pregolya's options. This is all that a program's `main` needs to do.
+///
+/// If the algorithm has options of its own, derive [`clap::Args`] for it and call `Command::<It>::parse().run()`.
+pub fn main<A: Algorithm>(algorithm: A) -> ExitCode {
+    Command::<A, NoSettings>::parse().run_with(&algorithm)
+}
+
+/// The settings of an algorithm that takes none from the command line.
+#[derive(Clone, Copy, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct NoSettings {}
+
+/// The arguments of a command that runs the algorithm `A`: its own settings `S`, and the options that all commands have.
+#[derive(clap::Parser)]
+#[command(name = "", about = None, long_about = None)]
+pub struct Command<A: Algorithm, S: clap::Args = A> {
     /// The edge file: CSV, TSV or text split on blanks, perhaps in gzip; or - for standard input
     #[arg(value_name = "EDGES")]
     edges: PathBuf,
+    /// The algorithm's own settings.
     #[command(flatten)]
-    algorithm: A,
+    pub settings: S,
     /// Write the result here, as .csv or .tsv. Without it, a pipe gets CSV and a terminal gets a summary
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
+    /// Write the final edges with their values here
+    #[arg(long, value_name = "FILE", help_heading = "Output", hide = !A::GIVES_EDGES)]
+    edges_out: Option<PathBuf>,
     /// Write the run's statistics here, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     stats: Option<PathBuf>,
@@ -39,17 +60,45 @@ pub struct Command<A: clap::Args> {
     threads: Option<usize>,
     #[command(flatten)]
     loader: Loader,
+    #[arg(skip)]
+    reader: Option<Box<dyn Reader>>,
+    #[arg(skip)]
+    writer: Option<Box<dyn Writer>>,
+    #[arg(skip)]
+    algorithm: PhantomData<A>,
 }
 
 impl<A: Algorithm + clap::Args> Command<A> {
-    /// Runs the command. Messages go to standard error, and Ctrl-C ends the process.
+    /// Runs the algorithm that the settings are. Messages go to standard error, and Ctrl-C ends the process.
     pub fn run(&self) -> ExitCode {
+        self.run_with(&self.settings)
+    }
+}
+
+impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
+    /// Reads the process's arguments. If they are wrong or ask for help, it prints that and ends the process.
+    pub fn parse() -> Self {
+        <Self as clap::Parser>::parse()
+    }
+
+    /// Reads `EDGES` with a reader of your own.
+    pub fn with_reader(self, reader: impl Reader + 'static) -> Self {
+        Self { reader: Some(Box::new(reader)), ..self }
+    }
+
+    /// Writes results with a writer of your own, whatever their files are called.
+    pub fn with_writer(self, writer: impl Writer + 'static) -> Self {
+        Self { writer: Some(Box::new(writer)), ..self }
+    }
+
+    /// Runs an algorithm, which may have been made from the settings.
+    pub fn run_with(&self, algorithm: &A) -> ExitCode {
         let progress = Arc::new(Progress::default());
         stop_on_signals(Arc::clone(&progress));
         let display = Display::start(Arc::clone(&progress));
-        let outcome = self.check().and_then(|()| {
+        let outcome = self.check(algorithm).and_then(|()| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build()?;
-            pool.install(|| self.execute(progress, &display))
+            pool.install(|| self.execute(algorithm, progress, &display))
         });
         display.clear();
         match outcome {
@@ -66,8 +115,11 @@ impl<A: Algorithm + clap::Args> Command<A> {
     }
 
     /// Refuses what it can before any input is read.
-    fn check(&self) -> Result<(), Error> {
-        self.algorithm.check()?;
+    fn check(&self, algorithm: &A) -> Result<(), Error> {
+        algorithm.check()?;
+        if self.edges_out.is_some() && !A::GIVES_EDGES {
+            return Err(ProgramError::Program("this algorithm gives no values for --edges-out to write".into()).into());
+        }
         if let Some(threads) = self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             return Err(ProgramError::Setting {
                 option: "--threads",
@@ -76,9 +128,10 @@ impl<A: Algorithm + clap::Args> Command<A> {
             }
             .into());
         }
-        self.output_file().into_iter().try_for_each(|path| Output::check_format(path))?;
+        let tables = self.output_file().into_iter().chain(&self.edges_out);
+        tables.clone().filter(|_| self.writer.is_none()).try_for_each(|path| Output::check_format(path))?;
         let mut taken: Vec<&PathBuf> = [&self.edges].into_iter().chain(&self.loader.input.vertices).collect();
-        for path in self.output_file().into_iter().chain(&self.stats) {
+        for path in tables.chain(&self.stats) {
             if taken.iter().any(|other| is_same_file(path, other)) {
                 return Err(Cause::Overwrite.in_file(path).into());
             }
@@ -88,12 +141,15 @@ impl<A: Algorithm + clap::Args> Command<A> {
         Ok(())
     }
 
-    fn execute(&self, progress: Arc<Progress>, display: &Display) -> Result<(), Error> {
+    fn execute(&self, algorithm: &A, progress: Arc<Progress>, display: &Display) -> Result<(), Error> {
         let mut clock = Instant::now();
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
-        let (exchange, needs) = (self.loader.exchange(progress)?, self.algorithm.needs());
+        let (exchange, needs) = (self.loader.exchange(progress)?, algorithm.needs());
 
-        let mut tables = pregolya_io::read(&exchange, &self.edges, &self.loader.input, needs.weights)?;
+        let mut tables = match &self.reader {
+            Some(reader) => plug_ins::read(&**reader, &exchange, &self.edges, &self.loader.input, needs)?,
+            None => pregolya_io::read(&exchange, &self.edges, &self.loader.input, needs)?,
+        };
         let (description, read) = (std::mem::take(&mut tables.description), lap());
         let mut graph = loader::build(&exchange, tables, needs, &Contiguous)?;
         let (facts, build) = (*graph.facts(), lap());
@@ -101,12 +157,16 @@ impl<A: Algorithm + clap::Args> Command<A> {
 
         exchange.progress().begin(Phase::Compute, None);
         let (mut engine, bytes_before) = (Engine::default(), exchange.bytes_sent());
-        let values = self.algorithm.run(&mut engine, &mut graph)?;
+        let outcome = algorithm.run(&mut engine, &mut graph)?;
         let (bytes_sent, compute) = (exchange.bytes_sent() - bytes_before, lap());
 
-        let table = Table::of_vertices(&graph, values, A::row)?;
+        let table = vertex_table::<A>(&graph, outcome.values)?;
         exchange.progress().begin(Phase::Write, Some(table.rows()));
-        let mut files = Vec::from_iter(self.write(&table, display)?);
+        let mut files = Vec::new();
+        if let Some(path) = &self.edges_out {
+            files.push(self.write_file(&edge_table(&graph, outcome.edges)?, path)?);
+        }
+        files.extend(self.write(&table, display)?);
         if let Some(path) = &self.stats {
             let seconds = Seconds { read, build, compute, write: lap() };
             let mut file = Output::create(path)?;
@@ -118,18 +178,28 @@ impl<A: Algorithm + clap::Args> Command<A> {
         Ok(files.into_iter().try_for_each(Output::commit)?)
     }
 
-    /// Writes the result, and gives its file if that is yet to be committed.
+    /// Writes a table to a file that is yet to be committed.
+    fn write_file(&self, table: &Table<'_>, path: &Path) -> Result<Output, Error> {
+        let mut file = Output::create(path)?;
+        match &self.writer {
+            Some(writer) => plug_ins::write(&**writer, table, file.file(), path)?,
+            None => file.write_table(table)?,
+        }
+        Ok(file)
+    }
+
+    /// Writes the result, and gives its file if it has one.
     fn write(&self, table: &Table<'_>, display: &Display) -> Result<Option<Output>, Error> {
         if let Some(path) = self.output_file() {
-            let mut file = Output::create(path)?;
-            file.write_table(table)?;
-            return Ok(Some(file));
+            return self.write_file(table, path).map(Some);
         }
         let name = Path::new("standard output");
         let written = if self.output.is_none() && io::stdout().is_terminal() {
             let text = summary::of_result(table, A::SUMMARY)?;
             display.clear();
             io::stdout().write_all(text.as_bytes()).map_err(|error| Cause::from(error).in_file(name))
+        } else if let Some(writer) = &self.writer {
+            plug_ins::write(&**writer, table, &mut io::stdout(), name)
         } else {
             pregolya_io::write_delimited(table, b',', &mut io::stdout(), name)
         };

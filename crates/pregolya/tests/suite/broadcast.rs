@@ -130,7 +130,7 @@ impl PartitionProgram for Forgetful {
     type Header = ();
     type Batch = u64;
     type Report = ();
-    type Value = ();
+    type Output = ();
 
     fn needs(&self) -> Needs {
         Needs::NONE
@@ -151,9 +151,7 @@ impl PartitionProgram for Forgetful {
         Ok(Next::Finish)
     }
 
-    fn finish(&self, partition: &Partition, (): ()) -> Vec<()> {
-        vec![(); partition.masters().len()]
-    }
+    fn finish(&self, _: &Partition, (): ()) {}
 }
 
 #[test]

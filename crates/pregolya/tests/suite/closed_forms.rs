@@ -72,7 +72,7 @@ fn components_of_a_scattered_path_take_few_supersteps() {
         let (algorithm, mut engine) = (Components::default(), Engine::default());
         let mut graph = path.write(0).load(Cut::random(7, 0, true), algorithm.needs()).unwrap();
         let labels = algorithm.run(&mut engine, &mut graph).unwrap();
-        assert_eq!(labels.0.iter().flatten().filter(|label| label.0 == 0).count(), VERTICES);
+        assert_eq!(labels.values.0.iter().flatten().filter(|label| label.0 == 0).count(), VERTICES);
         assert!(engine.supersteps() < 100, "{} supersteps", engine.supersteps());
     }
 }

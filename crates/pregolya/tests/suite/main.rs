@@ -2,8 +2,10 @@
 
 mod broadcast;
 mod closed_forms;
+mod jobs;
 mod one_answer;
 mod reading;
 mod reference;
 mod support;
 mod tables;
+mod vertex_programs;

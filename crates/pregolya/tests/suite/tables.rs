@@ -2,22 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use pregolya::{Needs, Ordinal, Table, Values};
-use serde::Serialize;
+use pregolya::{Needs, Ordinal, Plain, Table, Values, Wire};
+use serde::{Deserialize, Serialize};
 
 use crate::support::{Cut, Files, to_csv};
 
-fn written<R: Serialize + Default>(partitions: usize, row: fn(&u64) -> R) -> String {
+fn written<R: Wire + Default>(partitions: usize, row: fn(&u64) -> R) -> String {
     let graph = Files::new("e.csv", "src,dst\n\" a\",\"b,\"\"c\"\"\"\n")
         .load(Cut::Contiguous(partitions), Needs::NONE)
         .unwrap();
     let values = Values(graph.partitions().iter().map(|partition| partition.masters().iter().collect()).collect());
-    to_csv(&Table::of_vertices(&graph, values, row).unwrap())
+    to_csv(&Table::of_vertices::<Plain<R>>(&graph, values.map(row)).unwrap())
 }
 
 #[test]
 fn a_struct_gives_a_column_for_each_field_and_ordinals_become_ids() {
-    #[derive(Default, Serialize)]
+    #[derive(Default, Serialize, Deserialize)]
     struct Row {
         other: Ordinal,
         share: Option<f32>,

@@ -1,0 +1,68 @@
+//! Columns of the vertex and edge tables, which a graph keeps as text until a program parses them.
+
+use std::any::type_name;
+use std::str::FromStr;
+
+/// What stands between the cells of a *record*, the text that is kept of one row.
+pub const CELL_SEPARATOR: char = '\0';
+
+/// The columns that are kept of one table.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Columns {
+    /// Their names, in the order of a record's cells.
+    pub names: Vec<String>,
+    /// Whether a number may have a comma for its point.
+    pub decimal_comma: bool,
+}
+
+impl Columns {
+    /// Columns with these names.
+    pub fn named(names: &[&str]) -> Self {
+        Self { names: names.iter().map(|&name| name.into()).collect(), decimal_comma: false }
+    }
+
+    /// The row that a record stands for.
+    #[inline]
+    pub fn row<'a>(&'a self, record: &'a str, weight: f64) -> Row<'a> {
+        Row { columns: self, record, weight }
+    }
+}
+
+/// What the input says about one vertex or edge.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    columns: &'a Columns,
+    record: &'a str,
+    weight: f64,
+}
+
+impl<'a> Row<'a> {
+    /// An edge's weight, if the program asked for weights.
+    #[inline]
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// The text in a column that the program asked for.
+    pub fn text(&self, column: &str) -> Result<&'a str, String> {
+        let position = self.columns.names.iter().position(|name| name == column);
+        let cell = position.and_then(|position| self.record.split(CELL_SEPARATOR).nth(position));
+        cell.ok_or_else(|| format!("the program does not list {column:?} among its columns"))
+    }
+
+    /// The value in a column that the program asked for.
+    pub fn get<T: FromStr>(&self, column: &str) -> Result<T, String> {
+        let text = self.text(column)?;
+        let with_point = || self.columns.decimal_comma.then(|| text.replace(',', ".").parse().ok()).flatten();
+        let kind = type_name::<T>().rsplit("::").next().unwrap_or_default();
+        text.parse()
+            .ok()
+            .or_else(with_point)
+            .ok_or_else(|| format!("expected {kind} in the column {column:?}, found {text:?}"))
+    }
+
+    /// As [`Row::get`], but an empty cell is no value.
+    pub fn optional<T: FromStr>(&self, column: &str) -> Result<Option<T>, String> {
+        if self.text(column)?.is_empty() { Ok(None) } else { self.get(column).map(Some) }
+    }
+}

@@ -1,0 +1,51 @@
+//! The ids of a partition's masters and mirrors, for programs that see ids.
+
+use pregolya_exchange::Exchange;
+use rayon::prelude::*;
+
+use crate::{Ascending, Error, Homes, IdList, IdRef, Partition};
+
+/// The id of every local vertex, and the local vertex of an id.
+pub struct LocalIds {
+    ascending: IdList,
+    /// The position there of each local index, and the reverse. Both are empty if they would change nothing.
+    ranks: Vec<u32>,
+    locals: Vec<u32>,
+}
+
+impl LocalIds {
+    pub(crate) fn fetch(exchange: &Exchange, homes: &Homes, partitions: &[Partition]) -> Result<Vec<Self>, Error> {
+        let orders = exchange.each(partitions, |partition| {
+            if partition.mirror_indices().is_empty() {
+                return Ok::<_, Error>((partition.masters().clone(), Vec::new()));
+            }
+            let mut locals: Vec<u32> = (0..partition.local_vertices() as u32).collect();
+            locals.par_sort_by_key(|&local| partition.ordinal(local));
+            Ok((Ascending::from(locals.iter().map(|&local| partition.ordinal(local).0).collect::<Vec<_>>()), locals))
+        })?;
+        let ids = homes.ids_of(exchange, orders.iter().map(|(ordinals, _)| ordinals))?;
+        exchange.each(ids.into_iter().zip(orders), |(ascending, (_, locals))| {
+            let mut ranks = vec![0; locals.len()];
+            locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+            Ok(Self { ascending, ranks, locals })
+        })
+    }
+
+    /// How many local vertices have a lower id.
+    #[inline]
+    pub fn rank(&self, local: u32) -> u32 {
+        self.ranks.get(local as usize).copied().unwrap_or(local)
+    }
+
+    /// The id of a master or mirror.
+    #[inline]
+    pub fn id(&self, local: u32) -> IdRef<'_> {
+        self.ascending.get(self.rank(local) as usize)
+    }
+
+    /// The local index of the vertex with an id of this graph's kind, if it is here.
+    #[inline]
+    pub fn local(&self, id: IdRef<'_>) -> Option<u32> {
+        self.ascending.position(id).map(|rank| self.locals.get(rank).copied().unwrap_or(rank as u32))
+    }
+}
