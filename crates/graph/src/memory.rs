@@ -27,6 +27,20 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     let _ = address;
 }
 
+/// As [`prefetch`], but only into the second level of the cache, which can have more loads under way.
+#[inline(always)]
+pub fn prefetch_far<T>(items: &[T], index: usize) {
+    let address = items.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `prefetch`.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// An empty vector whose room is backed by huge pages where the system has them, which makes first touches and
 /// random access several times cheaper.
 pub fn huge_vec<T>(capacity: usize) -> Vec<T> {

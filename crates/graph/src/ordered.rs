@@ -54,6 +54,6 @@ impl Targets<'_> {
     /// The target at a position.
     #[inline(always)]
     pub fn get(&self, position: usize) -> Option<u32> {
-        Some(u32::from_ne_bytes(*self.links.get(position * self.stride..)?.first_chunk()?))
+        self.links.windows(4).nth(position * self.stride).map(bytemuck::pod_read_unaligned)
     }
 }

@@ -11,12 +11,12 @@ const NEAR: u64 = 1024;
 
 /// How many buckets there are to a unit of priority.
 ///
-/// A bucket should span about the lightest edge of a typical vertex: in a wider one, vertices run before their best
+/// A bucket should span a little more than the lightest edge of a typical vertex: in a wider one, vertices run before their best
 /// message has come, and narrower ones only add supersteps.
 pub(super) fn buckets_per_unit(facts: &Facts) -> f64 {
     let directed = facts.edges as f64 * if facts.undirected { 2.0 } else { 1.0 };
     let degree = (directed / facts.vertices.max(1) as f64).max(1.0);
-    (degree / facts.typical_weight / std::env::var("W").map_or(1.0, |w| w.parse().unwrap())).min(f64::MAX)
+    (degree / facts.typical_weight / 2.5).min(f64::MAX)
 }
 
 /// A vertex is not removed when it moves to a lower bucket; the caller skips it when its old one comes up.

@@ -61,10 +61,8 @@ impl<P: BroadcastProgram, W: Weight> Push<'_, P, W> {
             if position % SENDERS_FETCHED == 0 {
                 // Loops that only fetch have many more cache misses under way than one that also computes.
                 let next = senders[position..].iter().take(SENDERS_FETCHED).map(|sender| sender.0 as usize);
-                next.clone().for_each(|sender| prefetch(starts, sender + 1));
-                next.for_each(|sender| {
-                    [0, STRIDE - 1].into_iter().for_each(|edge| prefetch(links, starts[sender] + edge))
-                });
+                next.clone().for_each(|sender| [0, 1].into_iter().for_each(|next| prefetch(starts, sender + next)));
+                next.for_each(|sender| [0, STRIDE].into_iter().for_each(|edge| prefetch(links, starts[sender] + edge)));
             }
             let (mut at, end) = (starts[sender as usize], starts[sender as usize + 1]);
             if spent + (end - at) > budget {

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use pregolya_graph::memory::prefetch;
+use pregolya_graph::memory::prefetch_far;
 use pregolya_graph::{Facts, Id, OrderedEdges, Partition, Targets};
 
 use super::VertexProgram;
@@ -12,7 +12,7 @@ use crate::master::Globals;
 use crate::{Combine, Random};
 
 /// How many edges ahead the total of a target is fetched.
-const AHEAD: usize = 64;
+const AHEAD: usize = 128;
 
 /// What is the same for all vertices of a partition in one superstep.
 pub(super) struct Scene<'a, P: VertexProgram> {
@@ -116,7 +116,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
             self.targets
                 .get(edge.0 + AHEAD)
                 .into_iter()
-                .for_each(|later| prefetch(self.outlets.totals, later as usize));
+                .for_each(|later| prefetch_far(self.outlets.totals, later as usize));
         }
         self.send_locally(self.local_target(edge), message);
     }
