@@ -17,15 +17,19 @@ from measure import Case, Run
 ALGORITHMS = ["pagerank", "bfs", "sssp", "components"]
 
 
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--data", type=Path, default=HERE.parent / "target/graphs", help="where graphs are kept")
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", default=["kron-22", "urand-22", "road-22"], metavar="KIND-SCALE")
     parser.add_argument("--algorithms", nargs="+", default=ALGORITHMS, choices=ALGORITHMS)
     parser.add_argument("--peers", nargs="*", default=list(PEERS), choices=PEERS)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--data", type=Path, default=HERE.parent / "target/graphs", help="where graphs are kept")
+    add_common_arguments(parser)
     parser.add_argument("options", nargs="*", help="more options for pregolya, after --")
     return parser.parse_args()
 

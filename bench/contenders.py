@@ -23,16 +23,23 @@ def answers(*arguments: object) -> Any:
 
 
 class Pregolya:
-    def __init__(self, case: Case, scratch: Path, options: list[str]) -> None:
+    """The command, or else one of the examples, with its own settings."""
+
+    def __init__(self, case: Case, scratch: Path, options: list[str], example: str | None = None) -> None:
         self.case, self.result, self.stats = case, scratch / "pregolya.csv", scratch / "stats.json"
         settings = {"pagerank": ["--iterations", ROUNDS], "components": []}
-        arguments = [case.algorithm, case.edges, *settings.get(case.algorithm, ["--source", case.source])]
+        program = [f"examples/{example}"] if example else ["pregolya", case.algorithm]
+        arguments = [*program[1:], case.edges, *settings.get(case.algorithm, ["--source", case.source])]
         arguments += ["--undirected", "--threads", case.threads, "-o", self.result, "--stats", self.stats, *options]
-        self.command = [str(HERE.parent / "target/release/pregolya"), *map(str, arguments)]
+        self.command = [str(HERE.parent / "target/release" / program[0]), *map(str, arguments)]
 
     def run(self) -> Run:
         self.result.unlink(missing_ok=True)
-        return execute(self.command, self.case).run(json.loads(self.stats.read_text())["seconds"]["compute"])
+        return execute(self.command, self.case).run(self.seconds()["compute"])
+
+    def seconds(self) -> dict[str, float]:
+        """The phases of the last run."""
+        return dict(json.loads(self.stats.read_text())["seconds"])
 
 
 class Peer(Protocol):
