@@ -13,6 +13,7 @@ use crate::{BroadcastProgram, Combine, Error, Next, Outcome, PartitionProgram, R
 pub struct Engine {
     ignore_hints: bool,
     check_replay: bool,
+    eager: bool,
     limit: Option<u64>,
     supersteps: u64,
 }
@@ -30,6 +31,12 @@ impl Engine {
         Self { check_replay: true, ..self }
     }
 
+    /// An engine that shares out a vertex program's work and combines early however little there is, so that a test on
+    /// a small graph takes the paths of a large one.
+    pub fn eager(self) -> Self {
+        Self { eager: true, ..self }
+    }
+
     /// An engine that stops vertex programs once it has run this many supersteps, as a master step would.
     pub fn stopping_after(self, supersteps: u64) -> Self {
         Self { limit: Some(supersteps), ..self }
@@ -42,8 +49,8 @@ impl Engine {
 
     /// Runs a vertex program until every vertex has halted and no message is in flight, or its master step stops it.
     ///
-    /// If the program changes the graph, `graph` becomes the changed one. That is directed, has no columns, and has
-    /// weights only if the program's edges do.
+    /// If the program asks for any change, `graph` becomes the changed one. That is directed, has no columns, and has
+    /// the weights that [`EdgeValue::weight`](crate::EdgeValue::weight) gives.
     pub fn run<P: VertexProgram>(
         &mut self,
         graph: &mut Graph,
@@ -82,6 +89,10 @@ impl Engine {
         self.run_arranged(graph, program)
     }
 
+    pub(crate) fn is_eager(&self) -> bool {
+        self.eager
+    }
+
     pub(crate) fn takes_hints(&self) -> bool {
         !self.ignore_hints
     }
@@ -116,11 +127,11 @@ impl Engine {
             })?;
             inboxes = sent;
             let next = program.next(&mut header, exchange.all_reduce(reports, Combine::combined)?, facts)?;
-            if next != Next::Round {
+            if matches!(next, Next::Superstep | Next::Finish) {
                 self.supersteps += 1;
                 exchange.progress().advance(1)?;
             }
-            if next == Next::Finish {
+            if matches!(next, Next::Finish | Next::Stop) {
                 break;
             }
         }

@@ -59,10 +59,12 @@ pub struct Round<'a, P: PartitionProgram + ?Sized> {
 /// What follows a round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
-    /// Another round of the same superstep.
+    /// Another round, with no superstep counted.
     Round,
-    /// The first round of a new superstep.
+    /// Another round, after this one has completed a superstep.
     Superstep,
-    /// The end of the run.
+    /// The end of the run, after this round has completed a superstep.
     Finish,
+    /// The end of the run, with no superstep counted.
+    Stop,
 }

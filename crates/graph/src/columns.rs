@@ -47,7 +47,7 @@ impl<'a> Row<'a> {
     pub fn text(&self, column: &str) -> Result<&'a str, String> {
         let position = self.columns.names.iter().position(|name| name == column);
         let cell = position.and_then(|position| self.record.split(CELL_SEPARATOR).nth(position));
-        cell.ok_or_else(|| format!("the program does not list {column:?} among its columns"))
+        cell.ok_or_else(|| format!("the program does not list {column:?} in VERTEX_COLUMNS or its edges' COLUMNS"))
     }
 
     /// The value in a column that the program asked for.

@@ -1,5 +1,7 @@
 //! A loaded graph: the partitions and homes of this process, and what all partitions know.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use pregolya_exchange::Exchange;
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +47,8 @@ pub struct Graph {
     homes: Homes,
     partitions: Vec<Partition>,
     columns: [Columns; 2],
+    /// Tells this graph from the others of this process.
+    pub(crate) serial: u64,
 }
 
 impl Graph {
@@ -56,7 +60,8 @@ impl Graph {
         partitions: Vec<Partition>,
         columns: [Columns; 2],
     ) -> Self {
-        Self { exchange, facts, homes, partitions, columns }
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self { exchange, facts, homes, partitions, columns, serial: MADE.fetch_add(1, Relaxed) }
     }
 
     /// The exchange between its partitions.
@@ -122,11 +127,10 @@ impl Graph {
                 sum_weights(&self.exchange, &mut self.partitions)?;
             }
         }
-        if needs.ordered_edges && self.partitions.iter().any(|partition| partition.ids.is_none()) {
+        if needs.ordered_edges && self.partitions.iter().any(|partition| partition.order.is_none()) {
             let ids = LocalIds::fetch(&self.exchange, &self.homes, &self.partitions)?;
             for (partition, ids) in self.partitions.iter_mut().zip(ids) {
-                with_layouts!(&mut partition.layouts, layouts => layouts.order_out_edges(&ids));
-                partition.ids = Some(ids);
+                partition.order = with_layouts!(&mut partition.layouts, layouts => layouts.order_out_edges(ids));
             }
         }
         Ok(())

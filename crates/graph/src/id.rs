@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::{IdRef, parse_integer};
 
 /// The id of a vertex: an integer or text. Two ids are equal if they are typed the same, so `Id::from(7)` finds the
-/// vertex `7` in any graph. The ids of one graph order as its result's rows do.
+/// vertex `7` in any graph. Integers order by value, and before text, which orders bytewise. That is the order of
+/// a result's rows, unless the graph has ids of both kinds.
 #[derive(Clone, Deserialize)]
 pub struct Id(Repr);
 
@@ -42,6 +43,11 @@ impl Id {
             IdRef::Integer(number) => Some(number),
             IdRef::Text(text) => parse_integer(text.as_bytes()),
         }
+    }
+
+    #[inline]
+    fn canonical(&self) -> IdRef<'_> {
+        self.as_integer().map_or(self.as_ref(), IdRef::Integer)
     }
 
     /// The same id as a graph of this kind orders it: as text, or else as an integer if it is one.
@@ -150,11 +156,7 @@ impl Default for Id {
 impl Ord for Id {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        match (self.as_ref(), other.as_ref()) {
-            (IdRef::Integer(a), IdRef::Integer(b)) => a.cmp(&b),
-            (IdRef::Text(a), IdRef::Text(b)) => a.cmp(b),
-            _ => self.to_string().cmp(&other.to_string()),
-        }
+        self.canonical().cmp(&other.canonical())
     }
 }
 
@@ -176,7 +178,7 @@ impl Eq for Id {}
 
 impl Hash for Id {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.as_integer().map_or(self.as_ref(), IdRef::Integer).hash(hasher);
+        self.canonical().hash(hasher);
     }
 }
 
@@ -199,6 +201,20 @@ impl Serialize for Id {
             _ if !serializer.is_human_readable() => self.0.serialize(serializer),
             IdRef::Integer(number) => serializer.serialize_i128(number),
             IdRef::Text(text) => serializer.serialize_str(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_is_total_however_an_id_was_made() {
+        let ascending = ["-1", "9", "10", "05", "5x"];
+        let forms = |text| [Id::from(text), IdRef::Text(text).into()];
+        for (a, b) in (0..5).flat_map(|a| (0..5).map(move |b| (a, b))) {
+            assert!(forms(ascending[a]).iter().all(|x| forms(ascending[b]).iter().all(|y| x.cmp(y) == a.cmp(&b))));
         }
     }
 }

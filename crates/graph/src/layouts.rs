@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::End;
+use crate::ordered::Order;
 use crate::{Adjacency, Buffer, EdgeChunk, LocalIds, Tiles, Weight, WeightWidth};
 
 /// Whether a program uses edge weights.
@@ -165,8 +166,8 @@ impl<W: Weight> Layouts<W> {
         degrees
     }
 
-    pub(crate) fn order_out_edges(&mut self, ids: &LocalIds) {
-        self.out_edges.iter_mut().for_each(|edges| edges.sort(|target| ids.rank(target)));
+    pub(crate) fn order_out_edges(&mut self, ids: LocalIds) -> Option<Order> {
+        Some(Order::new(self.out_edges.as_mut()?, ids))
     }
 
     /// A copy of the edges in no order, from whichever layout there is.

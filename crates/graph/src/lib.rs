@@ -39,7 +39,7 @@ pub use ids::{IdList, IdRef, Ordinal, Texts};
 pub use layouts::{AnyLayouts, Layouts, Needs, WeightUse};
 pub use local_ids::LocalIds;
 pub use mirrors::{Chosen, Mirrors, Peer, Role, Side, Update};
-pub use ordered::{OrderedEdges, Targets};
+pub use ordered::OrderedEdges;
 pub use partition::Partition;
 pub use stream::EdgeChunk;
 pub use tiles::{TILE_SOURCES, TileEdge, Tiles};

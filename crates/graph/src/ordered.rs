@@ -2,26 +2,46 @@
 
 use std::ops::Range;
 
-use crate::{Adjacency, IdRef, LocalIds, Weight};
+use crate::{Adjacency, Buffer, IdRef, LocalIds, Weight};
+
+/// What a partition keeps beside its out-edges once they are in order.
+pub(crate) struct Order {
+    ids: LocalIds,
+    /// The targets alone, unless the out-edges are just that already.
+    targets: Buffer<u32>,
+}
+
+impl Order {
+    pub fn new<W: Weight>(edges: &mut Adjacency<W>, ids: LocalIds) -> Self {
+        edges.sort(|target| ids.rank(target));
+        let mut targets = Buffer::zeroed(if bare_targets(edges).is_some() { 0 } else { edges.links().len() });
+        targets.iter_mut().zip(edges.links()).for_each(|(target, link)| *target = link.neighbour);
+        Self { ids, targets }
+    }
+
+    pub fn of<'a, W: Weight>(&'a self, edges: &'a Adjacency<W>) -> OrderedEdges<'a> {
+        OrderedEdges { ids: &self.ids, starts: edges.starts(), targets: bare_targets(edges).unwrap_or(&self.targets) }
+    }
+}
+
+fn bare_targets<W: Weight>(edges: &Adjacency<W>) -> Option<&[u32]> {
+    bytemuck::try_cast_slice(edges.links()).ok().filter(|_| size_of::<W>() == 0)
+}
 
 /// A partition's out-edges, by source and then by target. An edge is known by its position in that order.
 #[derive(Clone, Copy)]
 pub struct OrderedEdges<'a> {
     /// The ids of the local vertices.
     pub ids: &'a LocalIds,
+    /// The local index of each edge's target.
+    pub targets: &'a [u32],
     starts: &'a [usize],
-    targets: Targets<'a>,
 }
 
 impl<'a> OrderedEdges<'a> {
-    pub(crate) fn new<W: Weight>(edges: &'a Adjacency<W>, ids: &'a LocalIds) -> Self {
-        let targets = Targets { links: bytemuck::cast_slice(edges.links()), stride: size_of::<crate::Link<W>>() };
-        Self { ids, starts: edges.starts(), targets }
-    }
-
     /// How many edges there are.
     pub fn count(&self) -> usize {
-        self.starts[self.starts.len() - 1]
+        self.targets.len()
     }
 
     /// The positions of the edges of a range of vertices.
@@ -30,30 +50,9 @@ impl<'a> OrderedEdges<'a> {
         self.starts[vertices.start as usize]..self.starts[vertices.end as usize]
     }
 
-    /// The targets of all edges from a position on.
-    #[inline]
-    pub fn targets_from(&self, position: usize) -> Targets<'a> {
-        Targets { links: &self.targets.links[position * self.targets.stride..], ..self.targets }
-    }
-
     /// The ids of a vertex's targets.
     pub fn target_ids(&self, vertex: u32) -> impl Iterator<Item = IdRef<'a>> + use<'a> {
-        let Self { ids, targets, .. } = *self;
-        self.span(vertex..vertex + 1).filter_map(move |position| targets.get(position)).map(|target| ids.id(target))
-    }
-}
-
-/// The local indices of the targets of a run of edges.
-#[derive(Clone, Copy, Default)]
-pub struct Targets<'a> {
-    links: &'a [u8],
-    stride: usize,
-}
-
-impl Targets<'_> {
-    /// The target at a position.
-    #[inline(always)]
-    pub fn get(&self, position: usize) -> Option<u32> {
-        self.links.windows(4).nth(position * self.stride).map(bytemuck::pod_read_unaligned)
+        let ids = self.ids;
+        self.targets[self.span(vertex..vertex + 1)].iter().map(|&target| ids.id(target))
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, LocalIds, Mirrors, OrderedEdges, Ordinal, with_layouts};
+use crate::ordered::Order;
+use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, Mirrors, OrderedEdges, Ordinal, with_layouts};
 
 /// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
 pub struct Partition {
@@ -12,7 +13,7 @@ pub struct Partition {
     masters: Ascending,
     mirrors: Mirrors,
     pub(crate) layouts: AnyLayouts,
-    pub(crate) ids: Option<LocalIds>,
+    pub(crate) order: Option<Order>,
     pub(crate) out_degrees: Option<Buffer<u32>>,
     pub(crate) out_weights: Option<Buffer<f64>>,
 }
@@ -25,7 +26,7 @@ impl Partition {
             masters,
             mirrors,
             layouts: AnyLayouts::new(edges),
-            ids: None,
+            order: None,
             out_degrees: None,
             out_weights: None,
         }
@@ -76,7 +77,7 @@ impl Partition {
 
     /// The out-edges in order, if they were asked for.
     pub fn ordered_edges(&self) -> Option<OrderedEdges<'_>> {
-        with_layouts!(&self.layouts, layouts => Some(OrderedEdges::new(layouts.out_edges()?, self.ids.as_ref()?)))
+        with_layouts!(&self.layouts, layouts => Some(self.order.as_ref()?.of(layouts.out_edges()?)))
     }
 
     /// The edges in no order; empty unless they were asked for.

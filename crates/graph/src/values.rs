@@ -16,7 +16,11 @@ impl<T> Values<T> {
     }
 
     /// What `join` makes of each value and the same vertex's value in `other`, which must be of the same graph.
+    ///
+    /// # Panics
+    /// If the two do not have as many values.
     pub fn zip<U, R>(self, other: Values<U>, join: impl Fn(T, U) -> R) -> Values<R> {
+        assert!(self.0.iter().map(Vec::len).eq(other.0.iter().map(Vec::len)), "these values belong to another graph");
         let pairs = self.0.into_iter().zip(other.0);
         Values(pairs.map(|(ours, theirs)| ours.into_iter().zip(theirs).map(|(a, b)| join(a, b)).collect()).collect())
     }
@@ -24,7 +28,10 @@ impl<T> Values<T> {
 
 /// One value for each directed edge: a list for each hosted partition, by source and then by target.
 #[derive(Clone, Debug, PartialEq)]
-pub struct EdgeValues<T>(pub Vec<Vec<T>>);
+pub struct EdgeValues<T> {
+    graph: u64,
+    lists: Vec<Vec<T>>,
+}
 
 /// Items that have reached the home of their ids.
 type Addressed<T> = Inbox<Vec<(Id, T)>>;
@@ -107,7 +114,7 @@ impl Graph {
             self.homes().hosted.iter().zip(self.to_homes_by_id(values)?),
             |(home, inbox), outbox| {
                 let mut values: Vec<(Id, T)> = inbox.into_iter().flat_map(|(_, values)| values).collect();
-                values.sort_by(|a, b| a.0.cmp(&b.0));
+                values.sort_by(|a, b| a.0.as_ref().cmp(&b.0.as_ref()));
                 if !values.iter().map(|(id, _)| id.as_ref()).eq(home.ids.iter()) {
                     return Err(Error::ForeignValues);
                 }
@@ -136,16 +143,22 @@ impl Graph {
         Ok(inboxes)
     }
 
-    /// Fails unless there is one value for each directed edge of this graph.
-    pub fn check_edge_values<T>(&self, values: &EdgeValues<T>) -> Result<(), Error> {
+    /// Marks values as those of this graph's ordered edges.
+    pub fn own_edge_values<T>(&self, lists: Vec<Vec<T>>) -> Result<EdgeValues<T>, Error> {
         let edges = self.partitions().iter().map(|partition| partition.ordered_edges().map(|edges| edges.count()));
-        if values.0.iter().map(|values| Some(values.len())).eq(edges) { Ok(()) } else { Err(Error::ForeignValues) }
+        let fit = lists.iter().map(|values| Some(values.len())).eq(edges);
+        fit.then_some(EdgeValues { graph: self.serial, lists }).ok_or(Error::ForeignValues)
+    }
+
+    /// The values of each hosted partition's ordered edges, if they belong to this graph.
+    pub fn open_edge_values<T>(&self, values: EdgeValues<T>) -> Result<Vec<Vec<T>>, Error> {
+        (values.graph == self.serial).then_some(values.lists).ok_or(Error::ForeignValues)
     }
 
     /// Each vertex's out-edges: the id of the target, and the value.
     pub fn edge_lists<T: Send>(&self, values: EdgeValues<T>) -> Result<Values<Vec<(Id, T)>>, Error> {
-        self.check_edge_values(&values)?;
-        let lists = self.exchange().each(self.partitions().iter().zip(values.0), |(partition, values)| {
+        let values = self.open_edge_values(values)?;
+        let lists = self.exchange().each(self.partitions().iter().zip(values), |(partition, values)| {
             let (edges, mut values) = (partition.ordered_edges().ok_or(Error::ForeignValues)?, values.into_iter());
             let list = |master| edges.target_ids(master).map(IdRef::into).zip(values.by_ref()).collect();
             Ok::<_, Error>((0..partition.masters().len() as u32).map(list).collect())

@@ -21,7 +21,7 @@ pub enum Error {
     #[error("the vertex table lists {0:?} more than once; remove the repeated row")]
     RepeatedVertex(String),
     /// An endpoint is not in the vertex table.
-    #[error("{0:?} is an endpoint of an edge, but is not in the vertex table; add it there, or leave out --vertices")]
+    #[error("{0:?} is an endpoint of an edge, but is not in the vertex table; add it there")]
     UnlistedEndpoint(String),
     /// One id seems to be another, exported as a float.
     #[error("both {0:?} and {1:?} are ids, as if a column was exported as floats; export the ids as integers")]

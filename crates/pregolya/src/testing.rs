@@ -7,8 +7,8 @@ use pregolya_graph::mix;
 use pregolya_io::Cause;
 
 use crate::{
-    Algorithm, Combine, Endpoint, Engine, Error, Graph, Id, Loader, Ordinal, Outcome, ReadOptions, Rules, Table,
-    VertexProgram, edge_table, vertex_table,
+    Algorithm, Combine, Endpoint, Engine, Error, Graph, Id, Loader, Ordinal, Outcome, ProgramError, ReadOptions, Rules,
+    Table, VertexProgram, edge_table, vertex_table,
 };
 
 /// A graph for a test, given as the text of its CSV files.
@@ -72,13 +72,15 @@ impl TestGraph {
         let expected = self.run(algorithm, 1, 1, &mut plain())?;
         let ways = [
             ("without hints or early combining", 1, 1, plain().without_hints()),
-            ("on 4 threads", 4, 1, plain()),
+            ("on 4 threads", 4, 1, plain().eager()),
             ("on 2 partitions", 2, 2, plain()),
             ("on 7 partitions", 3, 7, plain()),
             ("when it is saved and restored", 2, 3, plain().checking_replay()),
         ];
         for (way, threads, partitions, mut engine) in ways {
-            let got = self.run(algorithm, threads, partitions, &mut engine)?;
+            let got = self
+                .run(algorithm, threads, partitions, &mut engine)
+                .map_err(|error| Error::Check(format!("it fails {way}: {error}")))?;
             let text = |result: &Checked<_>| [&result.csv, result.edges_csv.as_deref().unwrap_or_default()].concat();
             let (got, expected) = (text(&got) + "nothing", text(&expected) + "nothing");
             if let Some((got, expected)) = got.lines().zip(expected.lines()).find(|(got, expected)| got != expected) {
@@ -111,19 +113,26 @@ impl TestGraph {
     ) -> Result<Checked<A::Value>, Error> {
         algorithm.check()?;
         rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
-            let mut graph = self.load(algorithm, partitions)?;
-            let Outcome { values, edges } = algorithm.run(engine, &mut graph)?;
+            let mut graph = self.load(algorithm, partitions, !algorithm.needs().ordered_edges)?;
+            let Outcome { values, edges } = match algorithm.run(engine, &mut graph) {
+                // A job need not say beforehand that one of its programs is a vertex program.
+                Err(ProgramError::Graph(pregolya_graph::Error::VertexCut)) => {
+                    graph = self.load(algorithm, partitions, false)?;
+                    algorithm.run(engine, &mut graph)?
+                }
+                outcome => outcome?,
+            };
             let copy = pregolya_exchange::encode(&values.0).and_then(|bytes| pregolya_exchange::decode(&bytes));
-            let copy = crate::Values(copy.map_err(crate::ProgramError::from)?);
+            let copy = crate::Values(copy.map_err(ProgramError::from)?);
             Ok(Checked {
-                values: graph.collect(copy).map_err(crate::ProgramError::from)?,
+                values: graph.collect(copy).map_err(ProgramError::from)?,
                 csv: to_csv(&vertex_table::<A>(&graph, values)?)?,
                 edges_csv: edges.map(|edges| to_csv(&edge_table(&graph, Some(edges))?)).transpose()?,
             })
         })
     }
 
-    fn load(&self, algorithm: &impl Algorithm, partitions: usize) -> Result<Graph, Error> {
+    fn load(&self, algorithm: &impl Algorithm, partitions: usize, cuts_vertices: bool) -> Result<Graph, Error> {
         let failed = |error: std::io::Error| Cause::from(error).in_file(&std::env::temp_dir());
         let folder = tempfile::tempdir().map_err(failed)?;
         let write = |name: &str, text: &str| {
@@ -134,7 +143,7 @@ impl TestGraph {
         let edges = write("edges.csv", &self.edges)?;
         let input = ReadOptions { undirected: self.undirected, vertices, ..ReadOptions::default() };
         let needs = algorithm.needs();
-        Loader { partitions, input }.load_with(edges, needs, &Scattered { cuts_vertices: !needs.ordered_edges })
+        Loader { partitions, input }.load_with(edges, needs, &Scattered { cuts_vertices })
     }
 }
 

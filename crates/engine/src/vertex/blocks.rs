@@ -132,7 +132,7 @@ impl<P: VertexProgram> Start<'_, P> {
     }
 
     fn read_edge_values(&self, locals: Range<u32>, rows: &[EdgeRow<'_>]) -> Result<Vec<P::Edge>, Error> {
-        let (span, targets) = (self.edges.span(locals.clone()), self.edges.targets_from(0));
+        let (span, targets) = (self.edges.span(locals.clone()), self.edges.targets);
         let weighted = self.graph.facts().gives_weights(P::Edge::WEIGHTS);
         let mut values = Vec::with_capacity(span.len());
         with_layouts!(self.partition.layouts(), layouts => {
@@ -185,5 +185,11 @@ impl<P: VertexProgram> Start<'_, P> {
 type EdgeRow<'a> = (u32, u32, u64, &'a str);
 
 pub(super) fn sort_by_value<E: PartialOrd>(values: &mut [E]) {
-    values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    // Values that have no order, such as NaN, go last.
+    let unordered = |value: &E| value.partial_cmp(value).is_none();
+    values.sort_by(|a, b| {
+        unordered(a)
+            .cmp(&unordered(b))
+            .then_with(|| a.partial_cmp(b).filter(|_| !unordered(a)).unwrap_or(Ordering::Equal))
+    });
 }

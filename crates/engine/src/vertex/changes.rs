@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use pregolya_graph::{Id, IdRef, OrderedEdges};
 
+use pregolya_io::MAX_ID_BYTES;
+
 use super::blocks::{Added, OwnEdges, StateOf, sort_by_value};
 use super::context::Scene;
 use super::letters::{Content, Letter, Sender, Slot};
@@ -44,9 +46,7 @@ impl<P: VertexProgram> Changes<'_, P> {
             self.redirect_mail(&mut letters);
         }
         letters.retain(|letter| !self.stopping || !matches!(letter.content, Content::Message(_)));
-        letters.sort_by(|a, b| {
-            (a.slot, a.to.as_ref(), a.content.turn(), &a.from).cmp(&(b.slot, b.to.as_ref(), b.content.turn(), &b.from))
-        });
+        letters.sort_by(|a, b| a.order().cmp(&b.order()));
         for ((id, slot), letters) in &letters.into_iter().chunk_by(|letter| (letter.to.clone(), letter.slot)) {
             let position = slot.loaded().and_then(|ordinal| self.scene.partition.masters().position(ordinal.0));
             self.open(&Address { id, slot, local: position.map(|local| local as u32) }, letters)?;
@@ -115,7 +115,9 @@ impl<P: VertexProgram> Changes<'_, P> {
                 self.ensure(&mut vertex, address, letter.from.clone(), "sent a message to")?;
             }
             if let Some(Opened { edges, .. }) = &mut vertex {
-                edges.retain(|(target, _)| !cut.contains(target));
+                if !cut.is_empty() {
+                    edges.retain(|(target, _)| !cut.contains(target));
+                }
                 add_edges(program, edges, new_edges);
             }
             self.put(address, vertex);
@@ -154,7 +156,7 @@ impl<P: VertexProgram> Changes<'_, P> {
         let problem = match address.id.as_ref() {
             _ if !P::CHANGES_GRAPH => "the program does not set CHANGES_GRAPH",
             IdRef::Text(_) if !self.scene.facts.text_ids => "the graph's ids are integers",
-            IdRef::Text("") => "an id must not be empty",
+            IdRef::Text(text) if text.is_empty() || text.len() > MAX_ID_BYTES => "its id is empty or too long",
             _ => return Ok(Opened { value, edges: Vec::new(), wakes: true }),
         };
         Err(self.blame(from, format!("it cannot add the vertex {:?}: {problem}", address.id)))
@@ -223,14 +225,18 @@ fn add_edges<P: VertexProgram>(program: &P, edges: &mut OwnEdges<P::Edge>, new: 
     if new.is_empty() {
         return;
     }
-    let tagged = edges.drain(..).map(|edge| (edge, false)).chain(new.into_iter().map(|edge| (edge, true)));
-    let sorted = tagged.sorted_by(|a, b| a.0.0.as_ref().cmp(&b.0.0.as_ref()));
-    for (target, same) in &sorted.chunk_by(|((target, _), _)| target.clone()) {
-        let (mut values, is_new): (Vec<_>, Vec<bool>) = same.map(|((_, value), is_new)| (value, is_new)).unzip();
-        if values.len() > 1 && is_new.contains(&true) {
+    let mut old = std::mem::replace(edges, Vec::with_capacity(edges.len() + new.len())).into_iter();
+    let sorted = new.into_iter().sorted_by(|a, b| a.0.as_ref().cmp(&b.0.as_ref()));
+    for (target, same) in &sorted.chunk_by(|(target, _)| target.clone()) {
+        let before = old.as_slice().partition_point(|edge| edge.0.as_ref() < target.as_ref());
+        edges.extend(old.by_ref().take(before));
+        let existing = old.as_slice().partition_point(|edge| edge.0 == target);
+        let mut values: Vec<_> = old.by_ref().take(existing).chain(same).map(|(_, value)| value).collect();
+        if values.len() > 1 {
             program.conflicting_edges(&mut values);
             sort_by_value(&mut values);
         }
         edges.extend(values.into_iter().map(|value| (target.clone(), value)));
     }
+    edges.extend(old);
 }

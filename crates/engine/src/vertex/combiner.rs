@@ -24,9 +24,22 @@ impl<M> Combiner<M> {
     }
 }
 
+impl<M: Clone> Combiner<M> {
+    /// The messages merged in their order, if there are any and they merge. It starts from the identity, as totals do.
+    #[inline(always)]
+    pub(super) fn fold(&self, messages: &[M]) -> Option<M> {
+        let merge = self.merge.filter(|_| !messages.is_empty())?;
+        let identity = self.identity.as_ref().map(|identity| (identity.make)());
+        identity.into_iter().chain(messages.iter().cloned()).reduce(|mut total, message| {
+            merge(&mut total, message);
+            total
+        })
+    }
+}
+
 impl<M: Combine + PartialEq> Combiner<M> {
     /// Messages are merged by their type's [`Combine`], in any order and as early as they are sent, which is several
-    /// times faster.
+    /// times faster. In a program that changes the graph they are merged at the receiver.
     pub const EARLY: Self = Self {
         merge: Some(M::combine),
         identity: Some(Identity { make: M::identity, is: |message| *message == M::identity() }),

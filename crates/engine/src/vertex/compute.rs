@@ -3,12 +3,12 @@
 use std::sync::{Mutex, PoisonError};
 
 use pregolya_graph::memory::huge_vec;
-use pregolya_graph::{Bitset, Id, Targets};
+use pregolya_graph::{Bitset, Id};
 use rayon::prelude::*;
 
 use super::blocks::{Added, Block, StateOf};
 use super::context::{Outlets, Scene, Who};
-use super::groups::{Groups, fold};
+use super::groups::Groups;
 use super::letters::{Letter, Letters, Sender};
 use super::post::{Grid, Mail, Post, Totals};
 use super::{Vertex, VertexProgram};
@@ -17,6 +17,9 @@ use crate::{Combine, Error};
 
 /// Fewer vertices, messages and edges than this are served by one thread.
 const LITTLE_WORK: usize = 1 << 12;
+
+/// How many edges ahead the total of a target is fetched.
+const AHEAD: usize = 96;
 
 /// Totals may take this much memory, or as much as the edges would at 8 bytes each.
 const TOTALS_BYTES: usize = 64 << 20;
@@ -64,10 +67,12 @@ pub(super) fn compute<P: VertexProgram>(
         let wanted = awake.len() + mail.iter().map(|mail| mail.targets.len()).sum::<usize>();
         (work + wanted, sends + (edge_values.len() as f64 * (wanted as f64 / values.len() as f64).min(1.0)) as usize)
     });
-    let threads = if work + sends < LITTLE_WORK { 1 } else { rayon::current_num_threads().min(due.len()) };
+    let threads =
+        if work + sends < LITTLE_WORK && !scene.eager { 1 } else { rayon::current_num_threads().min(due.len()).max(1) };
     let vertices = scene.partition.local_vertices();
     let room = threads * vertices * size_of::<P::Message>() <= TOTALS_BYTES.max(8 * scene.edges.count());
-    let keeps_totals = scene.combines_early && sends > LITTLE_WORK.max(threads * vertices / 2) && room;
+    let keeps_totals =
+        scene.combines_early && room && sends > if scene.eager { 0 } else { LITTLE_WORK.max(threads * vertices / 2) };
 
     state.lanes.resize_with(threads.max(state.lanes.len()), || Lane::new(grid));
     let (lanes, mut all, mut passed) = (&mut state.lanes[..threads], state.blocks.iter_mut(), 0);
@@ -171,7 +176,8 @@ fn run_block<P: VertexProgram>(
         let vertex = Vertex {
             value: &mut block.values[(local - first) as usize],
             who: Who::Loaded(local),
-            targets: scene.edges.targets_from(span.start),
+            targets: &scene.edges.targets[span.clone()],
+            ahead: scene.edges.targets.get(span.start + AHEAD..).unwrap_or_default(),
             edge_values: &mut block.edge_values[span.start - first_edge..span.end - first_edge],
             own_edges,
             scene,
@@ -194,8 +200,8 @@ fn run_block<P: VertexProgram>(
 /// Tells whether the vertex has halted.
 #[inline(always)]
 fn run<P: VertexProgram>(mut vertex: Vertex<'_, P>, messages: &[P::Message]) -> bool {
-    let folded = P::COMBINER.merge.map(|merge| fold(messages, merge));
-    vertex.scene.program.compute(&mut vertex, folded.as_ref().map_or(messages, Option::as_slice));
+    let folded = P::COMBINER.fold(messages);
+    vertex.scene.program.compute(&mut vertex, folded.as_ref().map_or(messages, std::slice::from_ref));
     vertex.halted
 }
 
@@ -212,7 +218,8 @@ fn serve_added<P: VertexProgram>(
             let vertex = Vertex {
                 value,
                 who: Who::Added(&id, *slot),
-                targets: Targets::default(),
+                targets: &[],
+                ahead: &[],
                 edge_values: &mut [],
                 own_edges: Some(edges),
                 scene,

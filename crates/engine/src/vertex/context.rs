@@ -3,16 +3,13 @@
 use std::ops::{Index, IndexMut};
 
 use pregolya_graph::memory::prefetch_far;
-use pregolya_graph::{Facts, Id, OrderedEdges, Partition, Targets};
+use pregolya_graph::{Facts, Id, OrderedEdges, Partition};
 
 use super::VertexProgram;
 use super::letters::{Content, Letter, Sender, Slot};
 use super::post::Post;
 use crate::master::Globals;
 use crate::{Combine, Random};
-
-/// How many edges ahead the total of a target is fetched.
-const AHEAD: usize = 128;
 
 /// What is the same for all vertices of a partition in one superstep.
 pub(super) struct Scene<'a, P: VertexProgram> {
@@ -24,12 +21,36 @@ pub(super) struct Scene<'a, P: VertexProgram> {
     /// Whether messages may be merged in any order, and whether they must carry their senders.
     pub combines_early: bool,
     pub tracks_senders: bool,
+    /// Whether even little work is treated as much.
+    pub eager: bool,
 }
 
 #[derive(Clone, Copy)]
 pub(super) enum Who<'a> {
     Loaded(u32),
     Added(&'a Id, Slot),
+}
+
+impl Who<'_> {
+    #[inline(always)]
+    fn slot(self, partition: &Partition) -> Slot {
+        match self {
+            Self::Loaded(local) => Slot::of_loaded(partition.ordinal(local)),
+            Self::Added(_, slot) => slot,
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn post_apart<P: VertexProgram>(
+    scene: &Scene<'_, P>,
+    who: Who<'_>,
+    post: &mut Post<P::Message>,
+    target: u32,
+    message: P::Message,
+) {
+    post.send(target, scene.tracks_senders.then(|| who.slot(scene.partition)), message);
 }
 
 /// Where one thread's vertices send.
@@ -50,8 +71,9 @@ pub struct Vertex<'a, P: VertexProgram> {
     /// Its value.
     pub value: &'a mut P::Value,
     pub(super) who: Who<'a>,
-    /// The targets of its loaded edges, and of those that follow them.
-    pub(super) targets: Targets<'a>,
+    /// The targets of its loaded edges, and of the edges that lie some way after each.
+    pub(super) targets: &'a [u32],
+    pub(super) ahead: &'a [u32],
     pub(super) edge_values: &'a mut [P::Edge],
     /// Its edges instead, if they have changed.
     pub(super) own_edges: Option<&'a mut [(Id, P::Edge)]>,
@@ -87,7 +109,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
         self.scene.facts
     }
 
-    /// Its out-edges, ordered by their targets' ids, and then by the values that they had when they were added.
+    /// Its out-edges, ordered by their targets' ids, and then by their values when the last of those was added.
     #[inline(always)]
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + DoubleEndedIterator + use<P> {
         (0..self.out_degree()).map(Edge)
@@ -96,7 +118,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
     /// How many out-edges it has.
     #[inline(always)]
     pub fn out_degree(&self) -> usize {
-        self.own_edges().map_or(self.edge_values.len(), <[_]>::len)
+        self.own_edges().map_or(self.targets.len(), <[_]>::len)
     }
 
     /// The id of the vertex that an edge leads to.
@@ -113,10 +135,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
             return self.send(&self.target(edge), message);
         }
         if P::COMBINER.identity.is_some() {
-            self.targets
-                .get(edge.0 + AHEAD)
-                .into_iter()
-                .for_each(|later| prefetch_far(self.outlets.totals, later as usize));
+            self.ahead.get(edge.0).into_iter().for_each(|&later| prefetch_far(self.outlets.totals, later as usize));
         }
         self.send_locally(self.local_target(edge), message);
     }
@@ -209,18 +228,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
 
     #[inline(always)]
     fn local_target(&self, edge: Edge) -> u32 {
-        self.targets
-            .get(edge.0)
-            .filter(|_| edge.0 < self.edge_values.len())
-            .expect("the edge is not one of this vertex")
-    }
-
-    #[inline(always)]
-    fn slot(&self) -> Slot {
-        match self.who {
-            Who::Loaded(local) => Slot::of_loaded(self.scene.partition.ordinal(local)),
-            Who::Added(_, slot) => slot,
-        }
+        self.targets[edge.0]
     }
 
     #[inline(always)]
@@ -235,12 +243,19 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
             }
             return;
         }
-        let sender = if self.scene.tracks_senders { Some(self.slot()) } else { None };
-        self.outlets.post.send(target, sender, message);
+        let (scene, who) = (self.scene, self.who);
+        if P::COMBINER.identity.is_some() {
+            // Kept out of line, so that the loop over the totals has the registers to itself.
+            return post_apart(scene, who, self.outlets.post, target, message);
+        }
+        self.outlets.post.send(target, scene.tracks_senders.then(|| who.slot(scene.partition)), message);
     }
 
     fn write(&mut self, to: &Id, content: Content<P::Value, P::Edge, P::Message>) {
-        let from = Sender { slot: self.slot(), added: matches!(self.who, Who::Added(..)).then(|| self.id()) };
+        let from = Sender {
+            slot: self.who.slot(self.scene.partition),
+            added: matches!(self.who, Who::Added(..)).then(|| self.id()),
+        };
         let to = to.of_kind(self.scene.facts.text_ids).into_owned();
         self.outlets.letters.push(Letter { to, slot: Slot::default(), from, content });
     }

@@ -15,19 +15,16 @@ pub(super) struct Groups<M> {
     pub ends: Vec<(u32, usize)>,
     /// The messages, and perhaps old ones after them.
     pub messages: Vec<M>,
-    /// Their senders, if the mail has them.
-    pub senders: Vec<Slot>,
 }
 
 impl<M: Clone> Groups<M> {
     pub fn new(block_len: usize) -> Self {
-        Self { cursors: vec![0; block_len], ends: Vec::new(), messages: Vec::new(), senders: Vec::new() }
+        Self { cursors: vec![0; block_len], ends: Vec::new(), messages: Vec::new() }
     }
 
     /// Takes mail for the block that starts at `first`. Each target's messages end up by sender, and then as they came.
     pub fn sort(&mut self, first: u32, mail: &[Mail<M>]) {
         let total = self.count(first, mail);
-        self.senders.clear();
         if let Some(any) = mail.iter().find_map(|mail| mail.messages.first()) {
             if needs_drop::<M>() || mail.iter().any(|mail| !mail.senders.is_empty()) {
                 self.sort_by_reference(first, mail, vec![(Slot::default(), any); total]);
@@ -73,7 +70,6 @@ impl<M: Clone> Groups<M> {
         for &(_, end) in &self.ends {
             sorted[std::mem::replace(&mut start, end)..end].sort_by_key(|&(sender, _)| sender);
         }
-        self.senders.extend(sorted.iter().map(|&(sender, _)| sender));
         self.messages.clear();
         self.messages.extend(sorted.iter().map(|&(_, message)| message.clone()));
     }
@@ -87,13 +83,4 @@ fn scatter<T>(cursors: &mut [usize], first: u32, targets: &[u32], items: impl It
         sorted[*cursor] = item;
         *cursor += 1;
     }
-}
-
-/// The messages merged in their order, if there are any.
-#[inline(always)]
-pub(super) fn fold<M: Clone>(messages: &[M], merge: fn(&mut M, M)) -> Option<M> {
-    messages.iter().cloned().reduce(|mut total, message| {
-        merge(&mut total, message);
-        total
-    })
 }

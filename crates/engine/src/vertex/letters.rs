@@ -24,8 +24,8 @@ impl Slot {
     }
 }
 
-/// A vertex that sends, ordered by its id.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A vertex that sends.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Sender {
     pub slot: Slot,
     /// Its id, if it was added.
@@ -52,7 +52,7 @@ pub(super) enum Content<V, E, M> {
 }
 
 impl<V, E, M> Content<V, E, M> {
-    pub fn turn(&self) -> u8 {
+    fn turn(&self) -> u8 {
         match self {
             Self::RemoveEdges(_) => 0,
             Self::RemoveVertex => 1,
@@ -75,6 +75,11 @@ pub(super) struct Letter<V, E, M> {
 pub(super) type Letters<V, E, M> = Vec<Letter<V, E, M>>;
 
 impl<V, E, M> Letter<V, E, M> {
+    /// Letters are opened by their vertex, then by their kind, and then by their sender's id.
+    pub fn order(&self) -> impl Ord {
+        (self.slot, self.to.as_ref(), self.content.turn(), self.from.slot, self.from.added.as_ref().map(Id::as_ref))
+    }
+
     /// At the home: the partition to send it on to. A vertex that was not loaded is placed by a hash of its id.
     pub fn forward(&mut self, home: &Home, partitions: usize) -> usize {
         let to = self.to.as_ref();

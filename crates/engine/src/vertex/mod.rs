@@ -103,9 +103,10 @@ pub trait EdgeValue: Wire + Clone + Default + PartialOrd {
         Ok(Self::default())
     }
 
-    /// If the type reads weights, the weight that the edge has in a graph that the program has changed.
-    fn weight(&self) -> f64 {
-        1.0
+    /// The edge's weight in a graph that the program has changed. That graph has weights only if every edge has one
+    /// that is finite and not negative.
+    fn weight(&self) -> Option<f64> {
+        None
     }
 }
 
@@ -120,8 +121,8 @@ impl EdgeValue for f64 {
         Ok(row.weight())
     }
 
-    fn weight(&self) -> f64 {
-        *self
+    fn weight(&self) -> Option<f64> {
+        Some(*self)
     }
 }
 

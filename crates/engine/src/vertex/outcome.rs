@@ -1,6 +1,6 @@
 //! Runs a vertex program from its first values to its last, and makes a new graph of one that it has changed.
 
-use pregolya_graph::{EdgeValues, Graph, Id, Values, WeightUse};
+use pregolya_graph::{Graph, Id, Values, WeightUse};
 use pregolya_io::Shape;
 
 use super::blocks::{ByPartition, Carried, OwnEdges, StateOf};
@@ -34,7 +34,15 @@ pub(crate) fn run<P: VertexProgram>(
     let starters = program.starters().map(|ids| graph.ordinals_of(&ids)).transpose()?;
     let carried = carried(graph, needs, from)?.into();
     let combines_early = P::COMBINER.identity.is_some() && !P::CHANGES_GRAPH && engine.takes_hints();
-    let supersteps = Supersteps { program, graph, starters, carried, combines_early, limit: engine.supersteps_left() };
+    let supersteps = Supersteps {
+        program,
+        graph,
+        starters,
+        carried,
+        combines_early,
+        eager: engine.is_eager(),
+        limit: engine.supersteps_left(),
+    };
     let states = engine.run_arranged(graph, &supersteps)?;
 
     let changed =
@@ -53,16 +61,15 @@ pub(crate) fn run<P: VertexProgram>(
             (values, edges)
         })
         .unzip();
-    Ok(Outcome { values: Values(values), edges: Some(EdgeValues(edges)) })
+    Ok(Outcome { values: Values(values), edges: Some(graph.own_edge_values(edges)?) })
 }
 
 fn carried<V, E>(graph: &Graph, needs: Needs, from: Option<Outcome<V, E>>) -> Result<ByPartition<V, E>, Error> {
     let (values, edge_values) = from.map_or((None, None), |from| (Some(from.values), from.edges));
     values.iter().try_for_each(|values| graph.check_values(values))?;
-    edge_values.iter().try_for_each(|values| graph.check_edge_values(values))?;
+    let edge_values = edge_values.map(|values| graph.open_edge_values(values)).transpose()?;
     let mut records = if needs.vertex_columns.is_empty() { Vec::new() } else { graph.vertex_records()? }.into_iter();
-    let (mut values, mut edge_values) =
-        (values.into_iter().flat_map(|all| all.0), edge_values.into_iter().flat_map(|all| all.0));
+    let (mut values, mut edge_values) = (values.into_iter().flat_map(|all| all.0), edge_values.into_iter().flatten());
     let mut next = || Carried {
         values: values.next(),
         edge_values: edge_values.next(),
@@ -82,7 +89,9 @@ fn replace_graph<P: VertexProgram>(graph: &mut Graph, states: Vec<StateOf<P>>) -
             Ok::<_, Error>((0..partition.masters().len() as u32).filter_map(take).chain(added).collect())
         })?;
     let facts = graph.facts();
-    let weighted = facts.gives_weights(P::Edge::WEIGHTS) || P::Edge::WEIGHTS == WeightUse::Required;
+    let weighs = |(_, value): &(Id, P::Edge)| value.weight().is_some_and(|weight| (0.0..=f64::MAX).contains(&weight));
+    let all_weigh = vertices.iter().map(|vertices| vertices.iter().all(|(_, (_, edges))| edges.iter().all(weighs)));
+    let weighted = graph.exchange().all_reduce(all_weigh, |a, b| a && b)?;
     let shape = Shape { weighted, weights_named: facts.weights_named, text_ids: facts.text_ids, ..Shape::default() };
 
     let bare = rebuild(graph, shape.clone(), &vertices, |vertices, sink| {
@@ -100,7 +109,7 @@ fn replace_graph<P: VertexProgram>(graph: &mut Graph, states: Vec<StateOf<P>>) -
     *graph = rebuild(graph, shape, &vertices, |vertices, sink| {
         vertices.iter().try_for_each(|(id, (_, edges))| {
             sink.vertex(id, &[])?;
-            edges.iter().try_for_each(|(target, value)| sink.edge(id, target, value.weight(), &[]))
+            edges.iter().try_for_each(|(target, value)| sink.edge(id, target, value.weight().unwrap_or(1.0), &[]))
         })
     })?;
     graph.arrange(Needs { ordered_edges: true, ..Needs::NONE })?;
@@ -113,5 +122,5 @@ fn replace_graph<P: VertexProgram>(graph: &mut Graph, states: Vec<StateOf<P>>) -
             (values, edges.into_iter().flatten().map(|(_, value)| value).collect())
         })
         .unzip();
-    Ok(Outcome { values: Values(values), edges: Some(EdgeValues(edges)) })
+    Ok(Outcome { values: Values(values), edges: Some(graph.own_edge_values(edges)?) })
 }

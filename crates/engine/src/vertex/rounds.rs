@@ -15,7 +15,6 @@ use super::blocks::{ByPartition, Start, StateOf};
 use super::changes::Changes;
 use super::compute::{Lane, compute};
 use super::context::Scene;
-use super::groups::fold;
 use super::letters::Letter;
 use super::post::{Grid, Mail};
 use crate::master::Globals;
@@ -28,6 +27,7 @@ pub(super) struct Supersteps<'a, P: VertexProgram> {
     /// What each hosted partition starts from, until it takes it.
     pub carried: Mutex<ByPartition<P::Value, P::Edge>>,
     pub combines_early: bool,
+    pub eager: bool,
     /// The run stops after this many.
     pub limit: u64,
 }
@@ -97,16 +97,16 @@ impl<P: VertexProgram> Supersteps<'_, P> {
         mail.sort_by_key(|&(block, _)| block);
         for (block, mail) in &mail.into_iter().chunk_by(|&(block, _)| block) {
             let mail: Vec<_> = mail.map(|(_, mail)| mail).collect();
-            let Some(merge) = P::COMBINER.merge.filter(|_| self.combines_early) else {
+            if !self.combines_early {
                 mail.into_iter()
                     .flat_map(Mail::into_messages)
                     .for_each(|(mirror, sender, message)| push(mirror, sender, message));
                 continue;
-            };
+            }
             groups.sort(grid.locals(block).start, &mail);
             let mut start = 0;
             for &(mirror, end) in &groups.ends {
-                let total = fold(&groups.messages[std::mem::replace(&mut start, end)..end], merge);
+                let total = P::COMBINER.fold(&groups.messages[std::mem::replace(&mut start, end)..end]);
                 total.into_iter().for_each(|total| push(mirror, None, total));
             }
         }
@@ -148,7 +148,7 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
             state.lanes.push(Lane::new(grid));
         }
         self.receive(state, &mut round)?;
-        let idle = (P::Aggregate::identity(), Max(false), Max(header.forwarding), Max(false));
+        let idle = (P::Aggregate::identity(), Max(false), Max(false), Max(false));
         if header.forwarding {
             return Ok(idle);
         }
@@ -159,6 +159,7 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
             globals: &header.globals,
             edges: ordered_edges(partition)?,
             combines_early: self.combines_early,
+            eager: self.eager,
             tracks_senders: P::CHANGES_GRAPH || round.outbox.partitions() > 1 && !self.combines_early,
         };
         if P::CHANGES_GRAPH || !state.letters.is_empty() {
@@ -189,10 +190,12 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
             header.stopping = !go_on || header.globals.superstep >= self.limit;
         }
         let was_forwarding = std::mem::replace(&mut header.forwarding, wrote);
-        Ok(match (wrote, was_forwarding, header.stopping) {
-            (true, ..) | (_, true, true) => Next::Round,
-            (.., false) if busy => Next::Superstep,
-            _ => Next::Finish,
+        let go_on = wrote || was_forwarding || busy && !header.stopping;
+        Ok(match (go_on, ran) {
+            (true, true) => Next::Superstep,
+            (true, false) => Next::Round,
+            (false, true) => Next::Finish,
+            (false, false) => Next::Stop,
         })
     }
 

@@ -22,8 +22,9 @@ pub struct Output {
 }
 
 impl Output {
-    /// Starts a file.
+    /// Starts a file, or standard output for `-`.
     pub fn create(path: &Path) -> Result<Self, Error> {
+        let path = if path == "-" { Path::new("/dev/stdout") } else { path };
         let create = || {
             let existing = fs::metadata(path).ok();
             if is_stream(path) || path.is_dir() {

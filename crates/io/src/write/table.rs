@@ -161,6 +161,22 @@ impl<'a> Table<'a> {
         Ok(self.exchange.progress().advance(rows.len() as u64)?)
     }
 
+    /// Gives each row to `visit`, in order, until it fails.
+    pub fn try_for_each_row<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(&[Cell<'_>]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        (0..self.batches()).try_for_each(|batch| {
+            let mut outcome = Ok(());
+            self.for_each_row_of(batch, |row| {
+                if outcome.is_ok() {
+                    outcome = visit(row);
+                }
+            })?;
+            outcome
+        })
+    }
+
     /// Gives each row to `visit`, in order.
     pub fn for_each_row(&self, mut visit: impl FnMut(&[Cell<'_>])) -> Result<(), Error> {
         (0..self.batches()).try_for_each(|batch| self.for_each_row_of(batch, &mut visit))

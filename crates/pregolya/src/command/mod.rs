@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
+use itertools::Itertools;
 use pregolya_exchange::{Phase, Progress};
 use pregolya_io::{Cause, Output};
 
@@ -46,7 +47,7 @@ pub struct Command<A: Algorithm, S: clap::Args = A> {
     /// The algorithm's own settings.
     #[command(flatten)]
     pub settings: S,
-    /// Write the result here, as .csv or .tsv. Without it, a pipe gets CSV and a terminal gets a summary
+    /// Write the result here, such as to a .csv or .tsv. Without it, a pipe gets all rows and a terminal gets a summary
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write the final edges with their values here
@@ -78,7 +79,16 @@ impl<A: Algorithm + clap::Args> Command<A> {
 impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
     /// Reads the process's arguments. If they are wrong or ask for help, it prints that and ends the process.
     pub fn parse() -> Self {
-        <Self as clap::Parser>::parse()
+        let about = S::augment_args(clap::Command::new("")).get_about().cloned();
+        let command = <Self as clap::CommandFactory>::command().about(about.unwrap_or_default());
+        let names = command
+            .get_arguments()
+            .flat_map(|option| [Some(option.get_id().as_str()), option.get_long()].into_iter().flatten().dedup());
+        if let Some(name) = names.duplicates().next() {
+            let problem = format!("the program's option {name:?} is also one of pregolya's; give it another name\n");
+            clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, problem).exit();
+        }
+        clap::FromArgMatches::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
     }
 
     /// Reads `EDGES` with a reader of your own.

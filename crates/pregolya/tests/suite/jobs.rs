@@ -131,7 +131,13 @@ fn values_of_another_graph_are_refused() {
         let fewer = derived::filtered(graph, graph.ids()?.map(|id| *id == "a".into()), |_| true)?;
         engine.run_from(graph, &Doubles, fewer.ids()?.map(|_| 0.0))
     });
-    assert!(roads().check(&job).err().unwrap().to_string().contains("another graph"));
+    let with_edges = Job(|engine, graph| {
+        let outcome = engine.run(graph, &Doubles)?;
+        engine.run_from(&mut derived::reversed(graph)?, &Doubles, outcome)
+    });
+    assert!(
+        [job, with_edges].iter().all(|job| roads().check(job).err().unwrap().to_string().contains("another graph"))
+    );
 }
 
 /// Makes up a cycle as long as the source's name, each split its share.

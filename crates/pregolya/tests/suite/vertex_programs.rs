@@ -289,6 +289,7 @@ fn steps_show_each_superstep() {
     let steps: Vec<Vec<i64>> =
         graph.steps(&program).map(|step| step.unwrap().values.iter().map(|row| row.1).collect()).collect();
     assert_eq!(steps, [[1, 1, 1], [1, 2, 2], [1, 2, 3]]);
+    assert_eq!(graph.steps(&Simple::<true>(|vertex, _| vertex.remove_vertex(&2.into()))).count(), 1);
 }
 
 /// Wrongly declares a sum of floats associative.
@@ -340,7 +341,7 @@ fn the_harness_catches_a_combiner_that_breaks_the_laws() {
     let graph = TestGraph::new("src,dst\n".to_owned() + &rows(|vertex| format!("{vertex},{}\n", vertex % 3)));
     let graph = graph
         .with_vertices("id,term\n".to_owned() + &rows(|vertex| format!("{vertex},{}\n", 1.0 / f64::from(vertex + 3))));
-    assert!(graph.check(&AddsFloats).err().unwrap().to_string().contains("the result differs on 2 partitions"));
+    assert!(graph.check(&AddsFloats).err().unwrap().to_string().contains("the result differs"));
 }
 
 #[test]
