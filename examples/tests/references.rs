@@ -14,7 +14,7 @@ macro_rules! examples {
 }
 
 examples!(
-    matching: "../matching.rs", max_value: "../max_value.rs", pagerank: "../pagerank.rs", parts_cost: "../parts_cost.rs",
+    matching: "../matching.rs", own_rule: "../own_rule.rs", max_value: "../max_value.rs", pagerank: "../pagerank.rs", parts_cost: "../parts_cost.rs",
     routes: "../routes.rs", semi_clustering: "../semi_clustering.rs", shortest_paths: "../shortest_paths.rs",
     spanning_forest: "../spanning_forest.rs"
 );
@@ -78,6 +78,17 @@ impl Sample {
 
 fn values<V>(checked: Result<pregolya::testing::Checked<V>, pregolya::Error>) -> Vec<V> {
     checked.unwrap().values.into_iter().map(|(_, value)| value).collect()
+}
+
+#[test]
+fn a_rule_of_ones_own_keeps_each_prefix_together() {
+    use pregolya::partition::{Arrival, MasterRule, Totals};
+    let totals = Totals { partitions: 64, vertices: 3, edges: 0, degrees: 0, threshold: 0, capacity: 0.0 };
+    let master = |id: &str| {
+        let vertex = Arrival { vertex: pregolya::Ordinal(0), id: id.into(), degree: 0, degrees_before: 0, parts: &[] };
+        own_rule::ByPrefix.master(&vertex, &totals)
+    };
+    assert!(master("north/a") == master("north/b/c") && master("north/a") != master("south/a"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use pregolya::algorithms::{Bfs, Components, PageRank, Sssp};
-use pregolya::command::Command;
+use pregolya::command::{Command, PartitionCommand, PrepareCommand};
 
 /// Rank, search and cluster graphs, from an edge file to a result file
 #[derive(Parser)]
@@ -18,6 +18,10 @@ enum Pregolya {
     Sssp(Command<Sssp>),
     /// Group vertices that are connected, ignoring direction
     Components(Command<Components>),
+    /// Cut a graph into partitions, and measure the cut
+    Partition(PartitionCommand),
+    /// Number and cut a graph once, into a file that every command maps instead of reading
+    Prepare(PrepareCommand),
 }
 
 fn main() -> ExitCode {
@@ -26,5 +30,7 @@ fn main() -> ExitCode {
         Pregolya::Bfs(command) => command.run(),
         Pregolya::Sssp(command) => command.run(),
         Pregolya::Components(command) => command.run(),
+        Pregolya::Partition(command) => command.run(),
+        Pregolya::Prepare(command) => command.run(),
     }
 }

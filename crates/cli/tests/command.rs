@@ -81,7 +81,7 @@ fn a_run_writes_its_result_and_statistics_and_says_what_it_read() {
         run(&folder, "bfs e.txt --source -2 --undirected --partitions 2 --threads 3 -o out.tsv --stats s.json");
     assert_eq!(
         text(&output.stderr),
-        "read e.txt (text, column 1 to column 2): undirected, 3 vertices with integer ids, 2 edges\n"
+        "read e.txt (text, column 1 to column 2): undirected, 3 vertices with integer ids, 2 edges\ncut into 2 by contiguous-eb+source\n"
     );
     assert_eq!(read(&folder, "out.tsv"), "id\tdistance\n-2\t0\n1\t1\n3\t1\n");
     let stats: Value = serde_json::from_str(&read(&folder, "s.json")).unwrap();
@@ -103,6 +103,10 @@ fn a_failed_run_leaves_every_file_as_it_was() {
         ("components e.csv -o out.parquet", ".csv"),
         ("pagerank e.csv -o out.csv --damping 1", "--damping"),
         ("pagerank e.csv -o out.csv --tolerance 0", "--tolerance"),
+        ("pagerank e.csv -o out.csv --partitions 2 --policy metis", "restream"),
+        ("partition e.csv -o out.csv --partitions 2 --imbalance -1", "--imbalance"),
+        ("partition e.csv -o out.csv --partitions 2 --assignment bad.csv", "bad.csv:1"),
+        ("prepare bad.csv -o out.csv", "bad.csv:2"),
         ("pagerank e.csv -o out.csv --threads 0", "--threads"),
         ("pagerank e.csv -o out.csv --partitions 0", "--partitions"),
     ];
@@ -137,6 +141,41 @@ fn a_file_behind_standard_output_is_added_to_and_not_replaced() {
         );
     }
     assert_eq!(read(&folder, "log"), format!("before\n{}", "id,component\n1,1\n2,1\n".repeat(2)));
+}
+
+#[test]
+fn a_cut_is_written_measured_and_can_be_used_again() {
+    let folder = folder_with(&[("e.csv", "src,dst\na,b\nb,c\nc,d\nc,a\n")]);
+    let output = run(
+        &folder,
+        "partition e.csv --partitions 2 --policy contiguous --lines -o e.part.2 --edges-out cut.csv --stats s.json",
+    );
+    assert!(output.status.success(), "{}", text(&output.stderr));
+    assert_eq!(read(&folder, "e.part.2"), "0\n0\n1\n1\n");
+    let edges = "src,dst,partition,src_is_mirror,dst_is_mirror\na,b,0,false,false\nb,c,0,false,true\nc,a,1,false,true\nc,d,1,false,false\n";
+    assert_eq!(read(&folder, "cut.csv"), edges);
+    let stats: Value = serde_json::from_str(&read(&folder, "s.json")).unwrap();
+    let measures = ["edge_cut", "replication_factor", "vertex_imbalance", "edge_imbalance"];
+    assert_eq!(measures.map(|name| stats[name].as_f64().unwrap()), [0.5, 1.5, 1.0, 1.0]);
+
+    let again = run(&folder, "partition e.csv --partitions 3 --assignment e.part.2 --policy file+cartesian");
+    assert_eq!(text(&again.stdout), "id,partition\na,0\nb,0\nc,1\nd,1\n");
+    assert!(text(&again.stderr).contains("prime"));
+    assert_eq!(text(&run(&folder, "partition e.csv --partitions 4 --compare").stdout).lines().count(), 31);
+}
+
+#[test]
+fn every_command_takes_a_prepared_graph() {
+    let folder = folder_with(&[("e.csv", "src,dst,cost\na,b,1.5\nb,c,2\nd,c,1\n")]);
+    assert!(run(&folder, "prepare e.csv --undirected -o g.pgl").status.success());
+    for command in
+        ["pagerank", "pagerank --weight cost", "sssp --source d", "components", "partition --partitions 2 --policy fec"]
+    {
+        let (prepared, read) =
+            (run(&folder, &format!("{command} g.pgl")), run(&folder, &format!("{command} e.csv --undirected")));
+        assert!(prepared.status.success() && prepared.stdout == read.stdout, "{command}: {}", text(&prepared.stderr));
+    }
+    assert!(text(&run(&folder, "components g.pgl --partitions 2").stderr).contains("prepared with --partitions 1"));
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use pregolya_graph::{Ascending, Graph, Id, IdRef, Partition, Texts, Values, with_layouts};
+use pregolya_graph::{Ascending, Graph, Id, IdRef, Needs, Partition, Texts, Values, with_layouts};
 use pregolya_io::{Shape, Sink, Tables};
-use pregolya_partition::Contiguous;
+use pregolya_partition::{CutOptions, Policy};
 
 use crate::Error;
 
@@ -48,7 +48,13 @@ pub(crate) fn rebuild<S: Send>(
 ) -> Result<Graph, Error> {
     let refused = |cause| Error::Program(format!("the new graph is not valid: {cause}"));
     let tables = Tables::fill(like.exchange(), shape, sources, |source, sink| fill(source, sink).map_err(refused))?;
-    Ok(pregolya_partition::build(like.exchange(), pregolya_partition::number(like.exchange(), tables)?, &Contiguous)?)
+    let options = CutOptions { rules: Some(Policy::default()), ..CutOptions::into_parts(like.exchange().partitions()) };
+    Ok(pregolya_partition::build(
+        like.exchange(),
+        pregolya_partition::number(like.exchange(), tables)?,
+        &options,
+        Needs::NONE,
+    )?)
 }
 
 /// Gives each vertex a new name or none, and each edge between named vertices new ends or none.

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use crate::blocks::{Blocks, End};
-use crate::{Buffer, EdgeChunk, Weight};
+use crate::{Buffer, EdgeChunk, Mapped, Weight};
 
 /// An edge, seen from one of its ends.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -86,15 +86,40 @@ impl<W: Weight> Adjacency<W> {
         });
     }
 
-    pub(crate) fn to_stream(&self, both_ways: bool) -> Vec<EdgeChunk> {
-        const BLOCK: usize = 1 << 15;
-        let vertices = self.starts.len() - 1;
-        let chunk = |first: usize| {
-            let sources = first as u32..vertices.min(first + BLOCK) as u32;
-            let edges =
-                sources.flat_map(|source| self.of(source).iter().map(move |&to| (source, to.neighbour, to.weight)));
-            EdgeChunk::from_edges(edges, both_ways)
-        };
-        (0..vertices).into_par_iter().step_by(BLOCK).map(chunk).collect()
+    /// The edges as chunks, each made when it is asked for. If they go `both_ways`, one direction stands for both.
+    pub(crate) fn chunks(&self, both_ways: bool) -> impl IndexedParallelIterator<Item = EdgeChunk> {
+        const EDGES: usize = 1 << 16;
+        let (starts, links) = (&self.starts[..], &self.links[..]);
+        links.par_chunks(EDGES).enumerate().map(move |(index, links)| {
+            let (first, mut ends, mut weights) =
+                (index * EDGES, vec![[0; 2]; links.len()], vec![W::zeroed(); links.len()]);
+            let (mut source, mut at, mut kept) = (starts.partition_point(|&start| start <= first) - 1, 0, 0);
+            while at < links.len() {
+                let end = (starts[source + 1] - first).min(links.len());
+                for &link in &links[std::mem::replace(&mut at, end)..end] {
+                    (ends[kept], weights[kept]) = ([source as u32, link.neighbour], link.weight);
+                    kept += usize::from(!both_ways | (source as u32 <= link.neighbour));
+                }
+                source += 1;
+            }
+            let weights = W::wrap(weights[..kept].to_vec().into());
+            EdgeChunk { ends: ends[..kept].to_vec().into(), weights, both_ways, ..EdgeChunk::default() }
+        })
+    }
+
+    /// The bytes of the starts and of the links.
+    pub(crate) fn bytes(&self) -> [&[u8]; 2] {
+        [bytemuck::cast_slice(&self.starts), bytemuck::cast_slice(&self.links)]
+    }
+
+    /// What [`Self::bytes`] gave, if it is the edges of this many vertices.
+    pub(crate) fn mapped([starts, links]: &[Mapped; 2], vertices: usize) -> Option<Self> {
+        let (starts, links): (Buffer<usize>, Buffer<Link<W>>) = (starts.buffer()?, links.buffer()?);
+        let usable = |link: &Link<W>| ((link.neighbour as usize) < vertices) & (0.0..=f64::MAX).contains(&link.value());
+        let valid = starts.len() == vertices + 1
+            && (starts[0], starts[vertices]) == (0, links.len())
+            && starts.is_sorted()
+            && links.par_chunks(1 << 16).all(|links| links.iter().fold(true, |all, link| all & usable(link)));
+        valid.then_some(Self { starts, links })
     }
 }

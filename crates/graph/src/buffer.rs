@@ -1,11 +1,13 @@
 //! Arrays of plain data that sit on huge pages when large, and return to the system as soon as they are dropped.
 
-use std::fmt;
+use std::fs::File;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Arc;
+use std::{fmt, io};
 
 use bytemuck::Pod;
-use memmap2::MmapMut;
+use memmap2::{Mmap, MmapMut};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -20,6 +22,46 @@ pub struct Buffer<T> {
 enum Storage<T> {
     Heap(Vec<T>),
     Pages(MmapMut),
+    /// Copied when it is first changed.
+    File(Mapped),
+}
+
+/// Some bytes of a file that is mapped into memory.
+#[derive(Clone)]
+pub struct Mapped {
+    file: Arc<Mmap>,
+    range: Range<usize>,
+}
+
+impl Mapped {
+    /// All of a file, which no one may change while it is in use.
+    pub fn new(file: &File) -> io::Result<Self> {
+        let file = crate::memory::map(file)?;
+        Ok(Self { range: 0..file.len(), file: Arc::new(file) })
+    }
+
+    /// The bytes.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.file[self.range.clone()]
+    }
+
+    /// Some of them, if there are that many.
+    pub fn part(&self, offset: usize, len: usize) -> Option<Self> {
+        let start = self.range.start.checked_add(offset)?;
+        Some(Self {
+            file: Arc::clone(&self.file),
+            range: start..start.checked_add(len).filter(|&end| end <= self.range.end)?,
+        })
+    }
+
+    /// The bytes as an array, if their length and alignment allow it.
+    pub fn buffer<T: Pod>(&self) -> Option<Buffer<T>> {
+        Some(Buffer {
+            len: bytemuck::try_cast_slice::<_, T>(self.bytes()).ok()?.len(),
+            storage: Storage::File(self.clone()),
+        })
+    }
 }
 
 impl<T: Pod> Buffer<T> {
@@ -57,6 +99,12 @@ impl<T: Pod> Buffer<T> {
         let mut buffer = Self::zeroed(items.len());
         buffer.copy_from_slice(items);
         buffer
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn detach(&mut self) {
+        *self = Self::copied(self);
     }
 
     /// Forgets all but the first `len` items.
@@ -97,6 +145,7 @@ impl<T: Pod> Deref for Buffer<T> {
         match &self.storage {
             Storage::Heap(items) => &items[..self.len],
             Storage::Pages(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
+            Storage::File(mapped) => bytemuck::cast_slice(&mapped.bytes()[..self.len * size_of::<T>()]),
         }
     }
 }
@@ -104,7 +153,11 @@ impl<T: Pod> Deref for Buffer<T> {
 impl<T: Pod> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
+        if matches!(self.storage, Storage::File(_)) {
+            self.detach();
+        }
         match &mut self.storage {
+            Storage::File(_) => &mut [],
             Storage::Heap(items) => &mut items[..self.len],
             Storage::Pages(pages) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
         }

@@ -35,7 +35,7 @@ impl Facts {
         match weights {
             WeightUse::Ignored => false,
             WeightUse::IfNamed => self.weighted && self.weights_named,
-            WeightUse::Required => self.weighted,
+            WeightUse::IfPresent | WeightUse::Required => self.weighted,
         }
     }
 }
@@ -47,21 +47,24 @@ pub struct Graph {
     homes: Homes,
     partitions: Vec<Partition>,
     columns: [Columns; 2],
+    policy: String,
     /// Tells this graph from the others of this process.
     pub(crate) serial: u64,
 }
 
 impl Graph {
-    /// Takes the hosted homes and partitions, and the columns that were kept of the vertex and the edge table.
+    /// Takes the hosted homes and partitions, the columns that were kept of the vertex and the edge table, and the
+    /// name of the policy.
     pub fn new(
         exchange: Exchange,
         facts: Facts,
         homes: Homes,
         partitions: Vec<Partition>,
         columns: [Columns; 2],
+        policy: String,
     ) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        Self { exchange, facts, homes, partitions, columns, serial: MADE.fetch_add(1, Relaxed) }
+        Self { exchange, facts, homes, partitions, columns, policy, serial: MADE.fetch_add(1, Relaxed) }
     }
 
     /// The exchange between its partitions.
@@ -72,6 +75,11 @@ impl Graph {
     /// What is known of the whole graph.
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    /// The name of the policy that cut it.
+    pub fn policy(&self) -> &str {
+        &self.policy
     }
 
     /// The homes.
@@ -97,9 +105,10 @@ impl Graph {
     /// The record of each master, from the vertex table.
     pub fn vertex_records(&self) -> Result<Vec<Texts>, Error> {
         let masters = self.partitions.iter().map(Partition::masters);
-        let parts =
-            self.homes.ask(&self.exchange, masters, |home, ordinals| home.records.select(home.positions(ordinals)))?;
-        Ok(parts.iter().map(|parts| parts.iter().flat_map(|(_, records)| records.iter()).collect()).collect())
+        let parts = self
+            .homes
+            .ask(&self.exchange, masters, |_, home, ordinals| home.records.select(home.positions(ordinals)))?;
+        Ok(parts.iter().map(|parts| parts.iter().flat_map(Texts::iter).collect()).collect())
     }
 
     /// Builds whatever a program needs that is not there yet.

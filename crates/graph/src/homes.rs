@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use pregolya_exchange::{Error, Exchange, Wire};
 use serde::{Deserialize, Serialize};
 
@@ -23,14 +24,6 @@ impl Placement {
         match self {
             Self::All(partition) => *partition,
             Self::Each(partitions) => partitions[position].into(),
-        }
-    }
-
-    /// The partitions at some positions.
-    pub fn select(&self, positions: impl Iterator<Item = usize>) -> Self {
-        match self {
-            Self::All(_) => self.clone(),
-            Self::Each(partitions) => Self::Each(positions.map(|position| partitions[position]).collect()),
         }
     }
 }
@@ -89,22 +82,23 @@ impl Homes {
         positions.enumerate().filter(|(_, positions)| !positions.is_empty())
     }
 
-    /// Two rounds in which each hosted partition asks the homes about some ordinals. It gets their answers in order,
-    /// each with the number of ordinals that it covers.
+    /// Two rounds in which each hosted partition asks the homes about some ordinals. It gets their answers in order.
+    /// `answer` is also told which of the hosted homes it has.
     pub fn ask<'a, A: Wire>(
         &self,
         exchange: &Exchange,
         questions: impl IntoIterator<Item = &'a Ascending>,
-        answer: impl Fn(&Home, &Ascending) -> A + Sync,
-    ) -> Result<Vec<Vec<(usize, A)>>, Error> {
+        answer: impl Fn(usize, &Home, &Ascending) -> A + Sync,
+    ) -> Result<Vec<Vec<A>>, Error> {
         let (_, inboxes) = exchange.round(questions, |ordinals, outbox| {
             self.split(ordinals).for_each(|(home, positions)| outbox.send(home, ordinals.slice(positions)));
             Ok::<_, Error>(())
         })?;
-        let (_, inboxes) = exchange.round(self.hosted.iter().zip(inboxes), |(home, inbox), outbox| {
-            inbox.iter().for_each(|(from, ordinals)| outbox.send(*from, (ordinals.len(), answer(home, ordinals))));
-            Ok::<_, Error>(())
-        })?;
+        let (_, inboxes) =
+            exchange.round(self.hosted.iter().enumerate().zip(inboxes), |((index, home), inbox), outbox| {
+                inbox.iter().for_each(|(from, ordinals)| outbox.send(*from, answer(index, home, ordinals)));
+                Ok::<_, Error>(())
+            })?;
         Ok(inboxes.into_iter().map(|inbox| inbox.into_iter().map(|(_, answer)| answer).collect()).collect())
     }
 
@@ -114,32 +108,35 @@ impl Homes {
         exchange: &Exchange,
         questions: impl IntoIterator<Item = &'a Ascending>,
     ) -> Result<Vec<IdList>, Error> {
-        let answers = self.ask(exchange, questions, |home, ordinals| match ordinals {
+        let answers = self.ask(exchange, questions, |_, home, ordinals| match ordinals {
             Ascending::Run(run) => home.ids.slice((run.start - home.first) as usize..(run.end - home.first) as usize),
             Ascending::List(_) => home.positions(ordinals).map(|position| home.ids.get(position)).collect(),
         })?;
         exchange.each(answers, |mut parts| {
             Ok(match parts.len() {
-                1 => parts.swap_remove(0).1,
-                _ => parts.iter().flat_map(|(_, ids)| ids.iter()).collect(),
+                1 => parts.swap_remove(0),
+                _ => parts.iter().flat_map(IdList::iter).collect(),
             })
         })
     }
 
-    /// The masters' partitions of the ordinals that each hosted partition asks about.
-    pub fn masters_of<'a>(
+    /// Takes an item for each vertex of each hosted home, and gives those of the ordinals that each hosted partition
+    /// asks about.
+    pub fn fetch<'a, T: Pod + Send + Sync>(
         &self,
         exchange: &Exchange,
+        tables: &[Buffer<T>],
         questions: impl IntoIterator<Item = &'a Ascending>,
-    ) -> Result<Vec<Placement>, Error> {
-        let answers = self.ask(exchange, questions, |home, ordinals| home.masters.select(home.positions(ordinals)))?;
+    ) -> Result<Vec<Buffer<T>>, Error> {
+        let answers = self.ask(exchange, questions, |index, home, ordinals| {
+            let table = &tables[index][..];
+            home.positions(ordinals).map(|position| table[position]).collect::<Buffer<T>>()
+        })?;
         exchange.each(answers, |mut parts| {
-            Ok(match parts.len() {
-                1 => parts.swap_remove(0).1,
-                _ => {
-                    let all = parts.iter().flat_map(|(len, part)| (0..*len).map(|position| part.get(position) as u16));
-                    Placement::Each(all.collect())
-                }
+            Ok(if parts.len() == 1 {
+                parts.swap_remove(0)
+            } else {
+                parts.iter().flat_map(|part| part.iter().copied()).collect()
             })
         })
     }

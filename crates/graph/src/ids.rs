@@ -45,6 +45,16 @@ pub struct Texts {
 }
 
 impl Texts {
+    /// The strings that lie end to end in `joined`, given where each ends.
+    pub fn from_parts(joined: String, ends: Vec<usize>) -> Self {
+        Self { joined, ends }
+    }
+
+    /// What [`Texts::from_parts`] takes.
+    pub fn parts(&self) -> (&str, &[usize]) {
+        (&self.joined, &self.ends)
+    }
+
     /// Appends a string.
     pub fn push(&mut self, text: &str) {
         self.joined.push_str(text);

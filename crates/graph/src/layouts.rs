@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::End;
 use crate::ordered::Order;
-use crate::{Adjacency, Buffer, EdgeChunk, LocalIds, Tiles, Weight, WeightWidth};
+use crate::{Adjacency, Buffer, EdgeChunk, LocalIds, Mapped, Tiles, Weight, WeightWidth};
 
 /// Whether a program uses edge weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub enum WeightUse {
     Ignored,
     /// Only if the user names their column.
     IfNamed,
+    /// If the input has them.
+    IfPresent,
     /// It cannot run without them.
     Required,
 }
@@ -93,7 +96,36 @@ macro_rules! with_layouts {
     };
 }
 
+/// A partition's out-edges and in-edges as bytes: for each, the starts and the links.
+pub struct StoredEdges<B> {
+    /// The type of the weights.
+    pub width: WeightWidth,
+    /// The out-edges.
+    pub out_edges: [B; 2],
+    /// The in-edges, unless they are the same.
+    pub in_edges: Option<[B; 2]>,
+}
+
 impl AnyLayouts {
+    /// The out-edges and in-edges as bytes, if they were asked for.
+    pub fn stored(&self) -> Option<StoredEdges<&[u8]>> {
+        match self {
+            Self::None(layouts) => layouts.stored(WeightWidth::None),
+            Self::Byte(layouts) => layouts.stored(WeightWidth::Byte),
+            Self::Single(layouts) => layouts.stored(WeightWidth::Single),
+            Self::Double(layouts) => layouts.stored(WeightWidth::Double),
+        }
+    }
+
+    pub(crate) fn mapped(stored: &StoredEdges<Mapped>, vertices: usize) -> Option<Self> {
+        match stored.width {
+            WeightWidth::None => Layouts::mapped(stored, vertices).map(Self::None),
+            WeightWidth::Byte => Layouts::mapped(stored, vertices).map(Self::Byte),
+            WeightWidth::Single => Layouts::mapped(stored, vertices).map(Self::Single),
+            WeightWidth::Double => Layouts::mapped(stored, vertices).map(Self::Double),
+        }
+    }
+
     pub(crate) fn new(stream: Vec<EdgeChunk>) -> Self {
         match stream.iter().map(|chunk| chunk.weights.width()).max().unwrap_or_default() {
             WeightWidth::None => Self::None(Layouts::new(stream)),
@@ -140,6 +172,8 @@ impl<W: Weight> Layouts<W> {
         let out_edges =
             (needs.out_edges || needs.ordered_edges || needs.in_edges || for_degrees) && self.out_edges.is_none();
         let in_edges = needs.in_edges && !self.symmetric && self.in_edges.is_none();
+        // Out-edges can be gone through as a stream without being copied.
+        let needs = Needs { stream: needs.stream && (self.stream.is_some() || self.out_edges.is_none()), ..needs };
         if !(tiles || out_edges || in_edges || needs.stream) {
             return None;
         }
@@ -170,11 +204,30 @@ impl<W: Weight> Layouts<W> {
         Some(Order::new(self.out_edges.as_mut()?, ids))
     }
 
+    pub(crate) fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
+        match (&self.stream, &self.out_edges) {
+            (None, Some(out_edges)) => out_edges.chunks(self.symmetric).for_each(|chunk| visit(&chunk)),
+            (stream, _) => EdgeChunk::for_each(stream.as_deref().unwrap_or_default(), visit),
+        }
+    }
+
+    fn stored(&self, width: WeightWidth) -> Option<StoredEdges<&[u8]>> {
+        let in_edges = if self.symmetric { None } else { Some(self.in_edges.as_ref()?.bytes()) };
+        Some(StoredEdges { width, out_edges: self.out_edges.as_ref()?.bytes(), in_edges })
+    }
+
+    fn mapped(stored: &StoredEdges<Mapped>, vertices: usize) -> Option<Self> {
+        let in_edges =
+            stored.in_edges.as_ref().map_or(Some(None), |edges| Adjacency::mapped(edges, vertices).map(Some))?;
+        let out_edges = Some(Adjacency::mapped(&stored.out_edges, vertices)?);
+        Some(Self { symmetric: in_edges.is_none(), stream: None, out_edges, in_edges, tiles: None })
+    }
+
     /// A copy of the edges in no order, from whichever layout there is.
     pub fn to_stream(&self) -> Vec<EdgeChunk> {
         match (&self.stream, &self.out_edges, &self.tiles) {
             (Some(stream), _, _) => stream.clone(),
-            (_, Some(out_edges), _) => out_edges.to_stream(self.symmetric),
+            (_, Some(out_edges), _) => out_edges.chunks(self.symmetric).collect(),
             (_, _, tiles) => tiles.iter().flat_map(|tiles| tiles.to_stream(self.symmetric)).collect(),
         }
     }

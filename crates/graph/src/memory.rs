@@ -1,4 +1,4 @@
-//! Advice to the processor and the kernel. This is the only `unsafe` code of the crate.
+//! Advice to the processor and the kernel, and mapped files. This is the only `unsafe` code of the crate.
 #![allow(unsafe_code)]
 
 use bytemuck::Pod;
@@ -51,6 +51,13 @@ pub fn huge_vec<T>(capacity: usize) -> Vec<T> {
         let _ = unsafe { rustix::mm::madvise(start, len, rustix::mm::Advice::LinuxHugepage) };
     }
     items
+}
+
+/// Maps a file to be read.
+pub(crate) fn map(file: &std::fs::File) -> std::io::Result<memmap2::Mmap> {
+    // SAFETY: this holds as long as no one writes to the file in place. Pregolya itself only ever replaces a file by
+    // renaming another over it, which leaves a mapping as it was; the manual tells users to do the same.
+    unsafe { memmap2::MmapOptions::new().populate().map(file) }
 }
 
 /// Returns the memory of these items to the system. Each then holds either its old value or zero.

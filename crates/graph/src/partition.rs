@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use crate::ordered::Order;
-use crate::{AnyLayouts, Ascending, Buffer, EdgeChunk, Mirrors, OrderedEdges, Ordinal, with_layouts};
+use crate::{
+    AnyLayouts, Ascending, Buffer, EdgeChunk, Mapped, Mirrors, OrderedEdges, Ordinal, StoredEdges, with_layouts,
+};
 
 /// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
 pub struct Partition {
@@ -30,6 +30,12 @@ impl Partition {
             out_degrees: None,
             out_weights: None,
         }
+    }
+
+    /// A partition whose edges are in a mapped file, if they are valid.
+    pub fn mapped(index: usize, masters: Ascending, mirrors: Mirrors, edges: &StoredEdges<Mapped>) -> Option<Self> {
+        let layouts = AnyLayouts::mapped(edges, masters.len() + mirrors.ordinals.len())?;
+        Some(Self { layouts, ..Self::new(index, masters, mirrors, Vec::new()) })
     }
 
     /// Which partition this is, from 0.
@@ -80,7 +86,7 @@ impl Partition {
         with_layouts!(&self.layouts, layouts => Some(self.order.as_ref()?.of(layouts.out_edges()?)))
     }
 
-    /// The edges in no order; empty unless they were asked for.
+    /// The edges as they were read, if they are still kept so, as they are when they have records.
     pub fn stream(&self) -> &[EdgeChunk] {
         with_layouts!(&self.layouts, layouts => layouts.stream()).unwrap_or_default()
     }
@@ -99,6 +105,6 @@ impl Partition {
 
     /// Gives the edge stream to `visit` in pieces, on many threads. It is empty unless it was asked for.
     pub fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
-        self.stream().par_iter().with_max_len(1).for_each(&visit);
+        with_layouts!(&self.layouts, layouts => layouts.for_each_chunk(&visit));
     }
 }

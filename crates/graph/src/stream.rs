@@ -26,6 +26,11 @@ impl EdgeChunk {
         Self { ends: ends.into(), weights: W::wrap(weights.into()), records: Texts::default(), both_ways }
     }
 
+    /// Gives each chunk to `visit`, on many threads.
+    pub fn for_each(chunks: &[Self], visit: impl Fn(&Self) + Sync) {
+        chunks.par_iter().with_max_len(1).for_each(&visit);
+    }
+
     /// Replaces every endpoint `v` with `names[v]`.
     pub fn rename(chunks: &mut [Self], names: &[u32]) {
         const AHEAD: usize = 64;

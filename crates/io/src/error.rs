@@ -44,6 +44,9 @@ pub enum Cause {
     /// A reader or writer of the user's own failed.
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),
+    /// A prepared graph fails a check.
+    #[error("this prepared graph is damaged or cut short; copy it again, or prepare it again from its edges")]
+    Damaged,
     /// A compressed stream is damaged.
     #[error("the gzip stream is broken or cut short ({0})")]
     Compression(std::io::Error),

@@ -1,14 +1,16 @@
-//! Readers and writers.
+//! Readers, writers, and the prepared graph.
 //!
 //! Reading gives each partition the [`Rows`] of its split of the input. Writing takes a [`Table`], whose rows are at
 //! the homes of their vertices.
 
 mod error;
+mod prepared;
 mod read;
 mod rows;
 mod write;
 
 pub use error::{Cause, Error};
+pub use prepared::{is_prepared, open_prepared, save_prepared};
 pub use read::{Format, ReadOptions, read};
 pub use rows::{MAX_ID_BYTES, NumberedRows, Rows, Shape, Sink, Tables};
 pub use write::{Cell, Output, Plain, Shown, Table, write_delimited};

@@ -1,33 +1,43 @@
 //! Places the masters, sends each edge to its owner, and lets the partitions agree on the order of shared vertices.
 
 use itertools::Itertools;
-use pregolya_exchange::{Exchange, Outbox};
-use pregolya_graph::{Ascending, Buffer, Graph, Home, Mirrors, Ordinal, Partition, Placement, Side};
+use pregolya_exchange::{Exchange, Outbox, sort_by_partition};
+use pregolya_graph::{Ascending, Buffer, Graph, Home, Mirrors, Needs, Partition, Placement, Side};
 
 use crate::assemble::assemble;
-use crate::route::route;
-use crate::{Error, Numbered, Rules, checked_partition};
+use crate::route::{Delivery, route};
+use crate::{CutOptions, Error, Numbered, Survey};
 
 /// The ordinals of one partition's mirrors of another's masters, in the agreed order, and where each role starts.
 type Shared = (Buffer<u64>, [u32; 4]);
 
-/// Cuts a graph into the exchange's partitions. Its edges are left as a stream.
-pub fn build(exchange: &Exchange, numbered: Numbered, rules: &impl Rules) -> Result<Graph, Error> {
-    let Numbered { mut facts, mut homes, shares, columns } = numbered;
+/// Cuts a graph into the exchange's partitions, for a program with these needs. Its edges are left as a stream.
+pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
     let partitions = exchange.partitions();
+    let survey = Survey::of_rows(exchange, &numbered);
+    // With one partition there is nothing to decide.
+    let cut = (partitions > 1).then(|| survey.cut(survey.policy(options, needs)?, options)).transpose()?;
+    let policy = cut.as_ref().map(|cut| cut.policy.clone()).or(options.chosen()?).unwrap_or_default().name;
+    drop(survey);
+    let Numbered { mut facts, mut homes, shares, columns } = numbered;
 
-    let (_, inboxes) =
-        exchange.round(&mut homes.hosted, |home, outbox| place_masters(home, rules, facts.vertices, outbox))?;
+    let (_, inboxes) = exchange.round(homes.hosted.iter_mut().enumerate(), |(index, home), outbox| {
+        home.masters = cut.as_ref().map_or(Placement::All(0), |cut| Placement::Each(cut.masters[index].clone()));
+        announce_masters(home, outbox);
+        Ok::<_, Error>(())
+    })?;
     let masters = inboxes.into_iter().map(|inbox| Ascending::concat(inbox.into_iter().map(|(_, part)| part).collect()));
     let masters = masters.collect_vec();
 
-    let placements = homes.masters_of(exchange, shares.iter().map(|share| &share.ordinals))?;
-    let (_, inboxes) = exchange.round(shares.into_iter().zip(placements), |(share, placement), outbox| {
-        route(share, &placement, rules, partitions)?
-            .into_iter()
-            .for_each(|(owner, delivery)| outbox.send(owner, delivery));
+    let (_, inboxes) = exchange.round(shares.into_iter().enumerate(), |(index, share), outbox| {
+        let deliveries = match &cut {
+            Some(cut) => route(share.edges, cut, &cut.ends[index])?,
+            None => vec![(0, Delivery::whole(share))],
+        };
+        deliveries.into_iter().for_each(|(owner, delivery)| outbox.send(owner, delivery));
         Ok::<_, Error>(())
     })?;
+    drop(cut);
 
     let (assembled, inboxes) = exchange.round(masters.iter().zip(inboxes), |(masters, inbox), outbox| {
         let (mirrors, edges) =
@@ -47,30 +57,16 @@ pub fn build(exchange: &Exchange, numbered: Numbered, rules: &impl Rules) -> Res
     })?;
     facts.vertex_cut =
         exchange.all_reduce(built.iter().map(|partition| partition.mirrors().any(Side::Sources)), |a, b| a || b)?;
-    Ok(Graph::new(exchange.clone(), facts, homes, built, columns))
+    Ok(Graph::new(exchange.clone(), facts, homes, built, columns, policy))
 }
 
-/// Applies the master rule to a home's vertices, and tells each partition which are its own.
-fn place_masters(
-    home: &mut Home,
-    rules: &impl Rules,
-    vertices: u64,
-    outbox: &mut Outbox<Ascending>,
-) -> Result<(), Error> {
-    let partitions = outbox.partitions();
-    if partitions == 1 {
-        outbox.send(0, Ascending::Run(home.ordinals()));
-        return Ok(());
+/// Tells each partition which of a home's vertices are its masters.
+fn announce_masters(home: &Home, outbox: &mut Outbox<Ascending>) {
+    match &home.masters {
+        Placement::All(partition) => outbox.send(*partition, Ascending::Run(home.ordinals())),
+        Placement::Each(masters) => sort_by_partition(masters.iter().map(|&master| master.into()).zip(home.ordinals()))
+            .for_each(|(partition, ordinals)| outbox.send(partition, ordinals.into())),
     }
-    let master = |ordinal| checked_partition(rules.master(Ordinal(ordinal), vertices, partitions), partitions);
-    let masters: Buffer<u16> = home.ordinals().map(master).try_collect()?;
-    let mut by_partition = vec![Vec::new(); partitions];
-    home.ordinals().zip(masters.iter()).for_each(|(ordinal, &master)| by_partition[usize::from(master)].push(ordinal));
-    for (partition, ordinals) in by_partition.into_iter().enumerate().filter(|(_, ordinals)| !ordinals.is_empty()) {
-        outbox.send(partition, ordinals.into());
-    }
-    home.masters = Placement::Each(masters);
-    Ok(())
 }
 
 fn announce_mirrors(mirrors: &Mirrors, masters: usize, outbox: &mut Outbox<Shared>) {

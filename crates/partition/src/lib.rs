@@ -1,18 +1,28 @@
 //! From rows to partitions: [`number`] gives each id its ordinal, and [`build`] places the vertices and edges by a
-//! pair of [`Rules`]. Both are rounds on the exchange.
+//! [`Policy`], which is a [`MasterRule`] and an [`EdgeRule`]. A [`Survey`] works out and measures a cut without building
+//! it. All are rounds on the exchange.
 
 mod assemble;
+mod auto;
 mod build;
+mod cut;
+pub mod masters;
 mod numbering;
+pub mod owners;
+mod policy;
+mod quality;
 mod route;
 mod rules;
+mod scoring;
+mod survey;
 
 pub use build::build;
+pub use cut::{Cut, Ends};
 pub use numbering::{Numbered, number};
-pub use rules::{Contiguous, Endpoint, Rules};
-
-/// The most partitions that a graph is cut into.
-pub const MAX_PARTITIONS: usize = 1024;
+pub use policy::{CutOptions, EDGE_RULES, MASTER_RULES, Policy};
+pub use quality::Quality;
+pub use rules::{Arrival, EdgeRule, Endpoint, MasterRule, Part, Sight, Totals};
+pub use survey::Survey;
 
 /// Why rows could not be made into a graph.
 #[derive(Debug, thiserror::Error)]
@@ -32,15 +42,21 @@ pub enum Error {
     /// A rule named a partition that does not exist.
     #[error("a partition rule chose partition {0}, but the partitions are numbered from 0 to {1}")]
     NoSuchPartition(usize, usize),
+    /// An option is out of range, or a rule does not suit the graph.
+    #[error("{0}")]
+    Setting(String),
+    /// A graph of several partitions was to be surveyed.
+    #[error(
+        "this graph is already cut; to cut it another way, start from its edge file or prepare it as one partition"
+    )]
+    AlreadyCut,
+    /// A graph could not be arranged or queried.
+    #[error(transparent)]
+    Graph(#[from] pregolya_graph::Error),
     /// The rows could not be numbered.
     #[error(transparent)]
     Io(#[from] pregolya_io::Error),
     /// A round failed.
     #[error(transparent)]
     Exchange(#[from] pregolya_exchange::Error),
-}
-
-fn checked_partition(partition: usize, partitions: usize) -> Result<u16, Error> {
-    let fits = u16::try_from(partition).ok().filter(|_| partition < partitions);
-    fits.ok_or(Error::NoSuchPartition(partition, partitions - 1))
 }

@@ -1,6 +1,100 @@
-//! How a graph is cut.
+//! The two traits from which every way of cutting a graph is made.
 
-use pregolya_graph::Ordinal;
+use pregolya_graph::{IdRef, Ordinal};
+
+use crate::Ends;
+
+/// What a rule knows of the whole graph, and the user's settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    /// How many partitions there are to choose from.
+    pub partitions: usize,
+    /// How many vertices there are.
+    pub vertices: u64,
+    /// How many edges there are; an undirected edge counts once.
+    pub edges: u64,
+    /// The sum of all degrees, if either rule sees degrees.
+    pub degrees: u64,
+    /// The degree above which a vertex is a hub.
+    pub threshold: u64,
+    /// The most load that a partition may have, for a rule that sees neighbours.
+    pub capacity: f64,
+}
+
+/// How much a master rule sees of a vertex. Each level costs more, and includes the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    /// Its id and ordinal.
+    Id,
+    /// Its degree, and those of the vertices before it.
+    Degree,
+    /// Where its neighbours are, and how full the partitions are.
+    Neighbours,
+}
+
+/// A vertex that is being placed. What the rule's [`Sight`] does not include is zero or empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival<'a> {
+    /// Its rank in id order.
+    pub vertex: Ordinal,
+    /// Its id.
+    pub id: IdRef<'a>,
+    /// Its out-degree; or its in-degree, if the edge rule counts those.
+    pub degree: u64,
+    /// The sum of the degrees of the vertices before it.
+    pub degrees_before: u64,
+    /// The state of each partition.
+    pub parts: &'a [Part],
+}
+
+/// One partition, as an arriving vertex finds it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Part {
+    /// How many of the vertex's edges, in either direction, lead to a vertex that is there.
+    pub neighbours: u64,
+    /// The sum of the sizes of the vertices that are there.
+    pub load: f64,
+    /// Whether the vertex fits without passing the capacity.
+    pub fits: bool,
+}
+
+impl Arrival<'_> {
+    /// The partition with the highest score among those where the vertex fits, or the emptiest if it fits nowhere. Ties
+    /// go to the lower load, and then to the first.
+    #[inline]
+    pub fn best(&self, score: impl Fn(&Part) -> f64) -> usize {
+        let key = |part: &Part| (if part.fits { score(part) } else { f64::NEG_INFINITY }, -part.load);
+        let keys = self.parts.iter().map(key).enumerate();
+        keys.reduce(|best, other| if other.1 > best.1 { other } else { best }).map_or(0, |(partition, _)| partition)
+    }
+}
+
+/// Chooses the partition of each vertex's master.
+pub trait MasterRule: Send + Sync {
+    /// The partition of a vertex.
+    fn master(&self, vertex: &Arrival<'_>, totals: &Totals) -> usize;
+
+    /// What it needs to see.
+    fn sight(&self) -> Sight {
+        Sight::Id
+    }
+
+    /// What a vertex adds to the load of its partition. The loads are the state that a rule keeps as vertices go by.
+    fn size(&self, _degree: u64, _totals: &Totals) -> f64 {
+        1.0
+    }
+
+    /// How many times a rule that sees neighbours goes over the vertices. With one pass they come in id order. With
+    /// more they come by falling degree, and each pass starts with no loads, but sees where the last left the neighbours.
+    fn passes(&self) -> usize {
+        1
+    }
+
+    /// Refuses a graph that the rule does not suit.
+    fn check(&self, _totals: &Totals) -> Result<(), String> {
+        Ok(())
+    }
+}
 
 /// One end of an edge that is being placed.
 #[derive(Clone, Copy, Debug)]
@@ -9,27 +103,32 @@ pub struct Endpoint {
     pub vertex: Ordinal,
     /// The partition of its master.
     pub master: usize,
+    /// Its degree, if the rule sees degrees.
+    pub degree: u64,
 }
 
-/// A master rule and an edge rule. Any pair gives the same results; they decide only who does the work.
-pub trait Rules: Sync {
-    /// The partition of the master of one of `vertices` vertices.
-    fn master(&self, vertex: Ordinal, vertices: u64, partitions: usize) -> usize;
+/// Chooses the partition of each directed edge.
+pub trait EdgeRule: Send + Sync {
+    /// The partition of an edge.
+    fn owner(&self, source: Endpoint, target: Endpoint, totals: &Totals) -> usize;
 
-    /// The partition that holds a directed edge.
-    fn owner(&self, source: Endpoint, target: Endpoint, partitions: usize) -> usize;
-}
-
-/// Equal ranges of ordinals, with each edge at the master of its source.
-#[derive(Clone, Copy, Debug)]
-pub struct Contiguous;
-
-impl Rules for Contiguous {
-    fn master(&self, vertex: Ordinal, vertices: u64, partitions: usize) -> usize {
-        (vertex.0 / vertices.div_ceil(partitions as u64)) as usize
+    /// Whether it needs the endpoints' degrees.
+    fn sees_degrees(&self) -> bool {
+        false
     }
 
-    fn owner(&self, source: Endpoint, _: Endpoint, _: usize) -> usize {
-        source.master
+    /// Whether degrees, for both rules, are in-degrees.
+    fn counts_in_degrees(&self) -> bool {
+        false
+    }
+
+    /// The owners of many edges, or of their reverses, so that a rule behind `dyn` is still inlined.
+    #[doc(hidden)]
+    fn owners(&self, ends: &Ends, edges: &[[u32; 2]], reversed: bool, totals: &Totals) -> Vec<usize> {
+        let owner = |source, target| self.owner(ends.get(source), ends.get(target), totals);
+        edges
+            .iter()
+            .map(|&[source, target]| if reversed { owner(target, source) } else { owner(source, target) })
+            .collect()
     }
 }

@@ -41,7 +41,7 @@ pub use plug_ins::{PlugInError, Reader, Split, Writer};
 pub use pregolya_algorithms as algorithms;
 pub use pregolya_engine::{Error as ProgramError, *};
 pub use pregolya_io::{Cell, Format, Plain, ReadOptions, Shown, Sink, Table, write_delimited};
-pub use pregolya_partition::{Contiguous, Endpoint, Rules};
+pub use pregolya_partition::{self as partition, CutOptions};
 
 /// Why loading, running or writing failed.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +72,11 @@ pub fn run<'g, A: Algorithm + 'g>(
     algorithm.check()?;
     let outcome = algorithm.run(engine, graph)?;
     Ok(vertex_table::<A>(graph, outcome.values)?)
+}
+
+/// Writes a prepared graph, which [`Loader::load`] then maps instead of reading.
+pub fn prepare(graph: &mut Graph, path: impl AsRef<Path>) -> Result<(), Error> {
+    Ok(pregolya_io::save_prepared(graph, path.as_ref())?.commit()?)
 }
 
 /// Writes a table to a file, in the format that its extension asks for. The file appears whole or not at all.

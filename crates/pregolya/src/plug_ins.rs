@@ -47,7 +47,7 @@ pub(crate) fn read(
     let weights_named = options.weight.is_some();
     let shape = Shape {
         undirected: options.undirected,
-        weighted: needs.weights == WeightUse::Required || needs.weights == WeightUse::IfNamed && weights_named,
+        weighted: needs.weights >= WeightUse::IfPresent || needs.weights == WeightUse::IfNamed && weights_named,
         weights_named,
         text_ids: false,
         columns: [needs.vertex_columns, needs.edge_columns].map(Columns::named),

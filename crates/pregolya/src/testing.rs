@@ -3,12 +3,11 @@
 use std::fmt::Debug;
 
 use itertools::iproduct;
-use pregolya_graph::mix;
 use pregolya_io::Cause;
 
 use crate::{
-    Algorithm, Combine, Endpoint, Engine, Error, Graph, Id, Loader, Ordinal, Outcome, ProgramError, ReadOptions, Rules,
-    Table, VertexProgram, edge_table, vertex_table,
+    Algorithm, Combine, CutOptions, Engine, Error, Graph, Id, Loader, Outcome, ProgramError, ReadOptions, Table,
+    VertexProgram, edge_table, vertex_table,
 };
 
 /// A graph for a test, given as the text of its CSV files.
@@ -28,25 +27,6 @@ pub struct Checked<V> {
     pub csv: String,
     /// The edges as `--edges-out` would write them, if the algorithm gives them values.
     pub edges_csv: Option<String>,
-}
-
-/// Masters at random, with each edge at its source, or at random too.
-struct Scattered {
-    cuts_vertices: bool,
-}
-
-impl Rules for Scattered {
-    fn master(&self, vertex: Ordinal, _: u64, partitions: usize) -> usize {
-        mix(vertex.0) as usize % partitions
-    }
-
-    fn owner(&self, source: Endpoint, target: Endpoint, partitions: usize) -> usize {
-        if self.cuts_vertices {
-            mix(mix(source.vertex.0) ^ target.vertex.0) as usize % partitions
-        } else {
-            source.master
-        }
-    }
 }
 
 impl TestGraph {
@@ -142,8 +122,9 @@ impl TestGraph {
         let vertices = self.vertices.as_ref().map(|text| write("vertices.csv", text)).transpose()?;
         let edges = write("edges.csv", &self.edges)?;
         let input = ReadOptions { undirected: self.undirected, vertices, ..ReadOptions::default() };
-        let needs = algorithm.needs();
-        Loader { partitions, input }.load_with(edges, needs, &Scattered { cuts_vertices })
+        let policy = Some(if cuts_vertices { "hash+low-degree" } else { "hash" }.into());
+        Loader { input, cut: CutOptions { policy, ..CutOptions::into_parts(partitions) } }
+            .load(edges, algorithm.needs())
     }
 }
 

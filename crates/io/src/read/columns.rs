@@ -34,6 +34,9 @@ impl Chooser<'_> {
         let weight = match (kind, weights, &options.weight) {
             (Kind::Vertices, ..) | (_, WeightUse::Ignored, _) | (_, WeightUse::IfNamed, None) => None,
             (_, _, Some(given)) => Some(self.given("--weight", given)?),
+            (_, WeightUse::IfPresent, None) => {
+                self.default_weight(dialect).ok().filter(|column| !ends.contains(column))
+            }
             (_, WeightUse::Required, None) => Some(self.default_weight(dialect)?),
         };
         if let Some(column) = weight.filter(|column| ends.contains(column)) {

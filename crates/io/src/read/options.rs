@@ -14,7 +14,7 @@ pub enum Format {
 }
 
 /// How to read an edge file and its vertex table.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct ReadOptions {
     /// Each row stands for both directions

@@ -46,7 +46,8 @@ fn draw(bar: &ProgressBar, progress: &Progress) {
         (Phase::Read, None) => "{spinner} reading: {bytes} [{elapsed}]",
         (Phase::Build, _) => "{spinner} building [{elapsed}]",
         (Phase::Compute, _) => "{spinner} computing: superstep {human_pos} [{elapsed}]",
-        (Phase::Write, _) => "writing {wide_bar} {human_pos} of {human_len} rows [{elapsed}]",
+        (Phase::Write, None) => "{spinner} writing [{elapsed}]",
+        (Phase::Write, Some(_)) => "writing {wide_bar} {human_pos} of {human_len} rows [{elapsed}]",
     }));
     bar.update(|state| {
         state.set_len(progress.total().unwrap_or(0));

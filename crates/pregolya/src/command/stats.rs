@@ -1,45 +1,47 @@
 //! The statistics of a run, as `--stats` writes them.
 
-use pregolya_exchange::Exchange;
-use pregolya_graph::Facts;
 use serde::Serialize;
 
-#[derive(Serialize)]
+use crate::loader::Loaded;
+use crate::partition::Quality;
+
+#[derive(Default, Serialize)]
 pub(super) struct Seconds {
-    pub read: f64,
-    pub build: f64,
+    read: f64,
+    build: f64,
     pub compute: f64,
     pub write: f64,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Stats {
     vertices: u64,
     edges: u64,
-    supersteps: u64,
+    pub supersteps: u64,
     /// A run that does not reach its end fails, and writes no statistics.
     converged: bool,
     threads: usize,
     workers: usize,
-    partitions: usize,
-    policy: &'static str,
-    bytes_sent: u64,
-    seconds: Seconds,
+    pub partitions: usize,
+    pub policy: String,
+    pub bytes_sent: u64,
+    pub seconds: Seconds,
+    #[serde(flatten)]
+    pub quality: Option<Quality>,
 }
 
 impl Stats {
-    pub fn new(facts: &Facts, exchange: &Exchange, supersteps: u64, bytes_sent: u64, seconds: Seconds) -> Self {
+    pub fn of(Loaded { graph, read, build, .. }: &Loaded) -> Self {
         Self {
-            vertices: facts.vertices,
-            edges: facts.edges,
-            supersteps,
+            vertices: graph.facts().vertices,
+            edges: graph.facts().edges,
             converged: true,
             threads: rayon::current_num_threads(),
             workers: 1,
-            partitions: exchange.partitions(),
-            policy: "contiguous+source",
-            bytes_sent,
-            seconds,
+            partitions: graph.exchange().partitions(),
+            policy: graph.policy().into(),
+            seconds: Seconds { read: *read, build: *build, ..Seconds::default() },
+            ..Self::default()
         }
     }
 

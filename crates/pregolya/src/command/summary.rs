@@ -9,6 +9,7 @@ use pregolya_io::{Cell, Error, Table};
 
 use super::display::printable;
 use crate::Summary;
+use crate::partition::owners::Cartesian;
 
 const SHOWN_ROWS: usize = 10;
 const SHOWN_CHARACTERS: usize = 60;
@@ -45,12 +46,26 @@ pub(super) fn of_result(table: &Table<'_>, summary: Summary) -> Result<String, E
         }
         _ => (format!("{} rows. The first:", HumanCount(table.rows())), columns.to_vec(), first(table)?),
     };
-    let lines = [header].into_iter().chain(rows).collect_vec();
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let aligned =
-        |line: &Vec<String>| line.iter().enumerate().map(|(at, cell)| format!("{cell:<0$}", width(at))).join("  ");
-    let body = lines.iter().map(|line| format!("  {}\n", aligned(line).trim_end())).join("");
+    let body = aligned(&[header].into_iter().chain(rows).collect_vec());
     Ok(format!("{title}\n\n{body}\nFor every row, add -o FILE.csv or pipe the output.\n"))
+}
+
+pub(super) fn of_cut(partitions: usize, policy: &str) -> String {
+    let one_column = policy.ends_with("+cartesian") && Cartesian::new(partitions).columns() == 1;
+    let note = if one_column {
+        " (the grid has one column, since the number is prime, so edges are at their sources)"
+    } else {
+        ""
+    };
+    format!("cut into {partitions} by {policy}{note}")
+}
+
+/// Lines of cells, in columns.
+pub(super) fn aligned(lines: &[Vec<String>]) -> String {
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
+    let padded =
+        |line: &Vec<String>| line.iter().enumerate().map(|(at, cell)| format!("{cell:<0$}", width(at))).join("  ");
+    lines.iter().map(|line| format!("  {}\n", padded(line).trim_end())).join("")
 }
 
 fn shown(cell: &Cell<'_>) -> String {

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use pregolya::testing::TestGraph;
 use pregolya::{
-    Algorithm, EdgeValue, Engine, Graph, Id, Loader, Needs, Outcome, PlugInError, ProgramError, Reader, Row, Sink,
-    Split, Vertex, VertexProgram, WeightUse, derived,
+    Algorithm, CutOptions, EdgeValue, Engine, Graph, Id, Loader, Needs, Outcome, PlugInError, ProgramError, Reader,
+    Row, Sink, Split, Vertex, VertexProgram, WeightUse, derived,
 };
 use serde::{Deserialize, Serialize};
 
@@ -156,8 +156,13 @@ impl Reader for Cycle {
 
 #[test]
 fn a_reader_of_ones_own_gives_ids_weights_and_columns() {
-    let load =
-        |partitions, source| Loader { partitions, ..Loader::default() }.load_from(&Cycle, source, Doubles.needs());
+    let load = |partitions, source| {
+        Loader { cut: CutOptions::into_parts(partitions), ..Loader::default() }.load_from(
+            &Cycle,
+            source,
+            Doubles.needs(),
+        )
+    };
     for partitions in [1, 2] {
         let mut graph = load(partitions, "3").unwrap();
         assert_eq!(

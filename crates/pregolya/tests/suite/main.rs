@@ -4,6 +4,8 @@ mod broadcast;
 mod closed_forms;
 mod jobs;
 mod one_answer;
+mod partitioning;
+mod prepared;
 mod reading;
 mod reference;
 mod support;

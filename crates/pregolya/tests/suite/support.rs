@@ -3,7 +3,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-use pregolya::{Algorithm, Endpoint, Engine, Error, Graph, Loader, Needs, Ordinal, ReadOptions, Rules, Table};
+use pregolya::partition::{Arrival, EdgeRule, Endpoint, MasterRule, Policy, Totals};
+use pregolya::{Algorithm, CutOptions, Engine, Error, Graph, Loader, Needs, ReadOptions, Table};
 use tempfile::TempDir;
 
 pub type Edge = (usize, usize, f64);
@@ -118,11 +119,7 @@ impl Files {
     }
 
     pub fn load(&self, cut: Cut, needs: Needs) -> Result<Graph, Error> {
-        let loader = |partitions| Loader { partitions, input: self.options.clone() };
-        match cut {
-            Cut::Contiguous(partitions) => loader(partitions).load(&self.edges, needs),
-            Cut::Random(partitions, rules) => loader(partitions).load_with(&self.edges, needs, &rules),
-        }
+        Loader { input: self.options.clone(), cut: cut.options() }.load(&self.edges, needs)
     }
 
     pub fn try_run(&self, algorithm: &impl Algorithm, cut: Cut, mut engine: Engine) -> Result<String, Error> {
@@ -149,9 +146,19 @@ pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T
 pub enum Cut {
     Contiguous(usize),
     Random(usize, RandomRules),
+    Named(usize, &'static str, &'static str),
 }
 
 impl Cut {
+    pub fn options(self) -> CutOptions {
+        let (partitions, rules, policy) = match self {
+            Self::Contiguous(partitions) => (partitions, Some(Policy::default()), None),
+            Self::Random(partitions, rules) => (partitions, Some(Policy::new("random", rules, rules)), None),
+            Self::Named(partitions, master, edge) => (partitions, None, Some(format!("{master}+{edge}"))),
+        };
+        CutOptions { rules, policy, hub_degree: 5, ..CutOptions::into_parts(partitions) }
+    }
+
     /// Masters at random, with edges at random too or else at their sources.
     pub fn random(partitions: usize, seed: u64, cut_vertices: bool) -> Self {
         Self::Random(partitions, RandomRules { seed, cut_vertices })
@@ -172,12 +179,14 @@ impl RandomRules {
     }
 }
 
-impl Rules for RandomRules {
-    fn master(&self, vertex: Ordinal, _: u64, partitions: usize) -> usize {
-        self.pick(vertex, partitions)
+impl MasterRule for RandomRules {
+    fn master(&self, vertex: &Arrival<'_>, totals: &Totals) -> usize {
+        self.pick(vertex.vertex, totals.partitions)
     }
+}
 
-    fn owner(&self, source: Endpoint, target: Endpoint, partitions: usize) -> usize {
-        if self.cut_vertices { self.pick((source.vertex, target.vertex), partitions) } else { source.master }
+impl EdgeRule for RandomRules {
+    fn owner(&self, source: Endpoint, target: Endpoint, totals: &Totals) -> usize {
+        if self.cut_vertices { self.pick((source.vertex, target.vertex), totals.partitions) } else { source.master }
     }
 }

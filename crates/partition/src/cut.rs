@@ -1,0 +1,136 @@
+//! Applies a policy's master rule, and gives each share what the edge rule needs to know of its endpoints.
+
+use pregolya_graph::{Ascending, Buffer, Ordinal, Values};
+use rayon::prelude::*;
+
+use crate::{Arrival, CutOptions, Endpoint, Error, Policy, Sight, Survey, Totals};
+
+/// Where a policy puts every master and edge.
+pub struct Cut {
+    /// The policy.
+    pub policy: Policy,
+    pub(crate) totals: Totals,
+    /// The partition of each vertex, at its home.
+    pub(crate) masters: Vec<Buffer<u16>>,
+    /// For each share.
+    pub(crate) ends: Vec<Ends>,
+}
+
+/// What is known of the endpoints of one share's edges.
+#[doc(hidden)]
+pub struct Ends {
+    pub(crate) ordinals: Ascending,
+    pub(crate) masters: Buffer<u16>,
+    /// Empty unless the edge rule sees them.
+    degrees: Buffer<u64>,
+}
+
+impl Ends {
+    #[inline(always)]
+    pub(crate) fn get(&self, name: u32) -> Endpoint {
+        let name = name as usize;
+        Endpoint {
+            vertex: Ordinal(self.ordinals.get(name)),
+            master: self.masters[name].into(),
+            degree: self.degrees.get(name).copied().unwrap_or(0),
+        }
+    }
+}
+
+/// Each home's degrees, and the sums of those before each. Both are empty unless the master rule sees degrees.
+#[derive(Default)]
+pub(crate) struct Degrees<'a> {
+    pub own: &'a [Buffer<u64>],
+    pub before: Vec<Buffer<u64>>,
+}
+
+impl Survey<'_> {
+    /// Cuts the graph by a policy.
+    pub fn cut(&self, policy: Policy, options: &CutOptions) -> Result<Cut, Error> {
+        let (rule, partitions, vertices) = (&*policy.master, options.count(), self.facts.vertices);
+        let mut totals = Totals {
+            partitions,
+            vertices,
+            edges: self.facts.edges,
+            degrees: 0,
+            threshold: options.hub_degree,
+            capacity: 0.0,
+        };
+        let mut degrees = Degrees::default();
+        if rule.sight() > Sight::Id || policy.edge.sees_degrees() {
+            degrees.own = self.degrees(policy.edge.counts_in_degrees())?;
+            let sums = self.exchange.all_gather(degrees.own.iter().map(|degrees| degrees.iter().sum::<u64>()))?;
+            totals.degrees = sums.iter().sum();
+            let before = |(home, degrees): (usize, &Buffer<u64>)| {
+                let sums = degrees.iter().scan(sums[..home].iter().sum(), |sum: &mut u64, degree| {
+                    Some(std::mem::replace(sum, *sum + degree))
+                });
+                sums.collect()
+            };
+            degrees.before = self.exchange.hosted().zip(degrees.own).map(before).collect();
+        }
+        rule.check(&totals).map_err(Error::Setting)?;
+        let masters = match rule.sight() {
+            Sight::Neighbours => self.score(rule, &degrees, &mut totals, options.imbalance)?,
+            Sight::Id | Sight::Degree => self.place_each(&policy, &degrees, &totals)?,
+        };
+
+        let ordinals = || self.shares.iter().map(|share| share.ordinals);
+        let seen = if policy.edge.sees_degrees() {
+            self.homes.fetch(self.exchange, degrees.own, ordinals())?
+        } else {
+            Vec::new()
+        };
+        let mut seen = seen.into_iter();
+        let ends = ordinals().zip(self.homes.fetch(self.exchange, &masters, ordinals())?);
+        let ends = ends.map(|(ordinals, masters)| Ends {
+            ordinals: ordinals.clone(),
+            masters,
+            degrees: seen.next().unwrap_or_default(),
+        });
+        Ok(Cut { policy, totals, ends: ends.collect(), masters })
+    }
+
+    /// Applies a rule that has no state, at the homes.
+    fn place_each(&self, policy: &Policy, degrees: &Degrees<'_>, totals: &Totals) -> Result<Vec<Buffer<u16>>, Error> {
+        self.exchange.each(self.homes.hosted.iter().enumerate(), |(index, home)| {
+            let at = |tables: &[Buffer<u64>], position: usize| tables.get(index).map_or(0, |table| table[position]);
+            let masters = (0..home.ids.len()).into_par_iter().with_min_len(1 << 12).map(|position| {
+                let (vertex, id) = (Ordinal(home.first + position as u64), home.ids.get(position));
+                let (degree, degrees_before) = (at(degrees.own, position), at(&degrees.before, position));
+                checked(
+                    policy.master.master(&Arrival { vertex, id, degree, degrees_before, parts: &[] }, totals),
+                    totals,
+                )
+            });
+            Ok(masters.collect::<Result<Vec<u16>, Error>>()?.into())
+        })
+    }
+}
+
+impl Cut {
+    /// The partition of each vertex of the graph that was surveyed.
+    pub fn masters(&self) -> Values<u16> {
+        Values(self.ends.iter().map(|ends| ends.masters.to_vec()).collect())
+    }
+
+    /// The partition of an edge of the graph that was surveyed, and whether each of its ends is a mirror there.
+    pub fn owner(&self, source: u32, target: u32) -> (usize, [bool; 2]) {
+        let ends = [source, target].map(|end| self.ends[0].get(end));
+        let owner = self.policy.edge.owner(ends[0], ends[1], &self.totals);
+        (owner, ends.map(|end| end.master != owner))
+    }
+
+    /// The owner of each edge and, if the edges go both ways, of its reverse.
+    pub(crate) fn owners(&self, ends: &Ends, edges: &[[u32; 2]], both_ways: bool) -> Result<[Vec<usize>; 2], Error> {
+        let owners = |reversed| self.policy.edge.owners(ends, edges, reversed, &self.totals);
+        let owners = [owners(false), if both_ways { owners(true) } else { Vec::new() }];
+        checked(owners.iter().flatten().fold(0, |most, &owner| owner.max(most)), &self.totals)?;
+        Ok(owners)
+    }
+}
+
+pub(crate) fn checked(partition: usize, totals: &Totals) -> Result<u16, Error> {
+    let fits = u16::try_from(partition).ok().filter(|_| partition < totals.partitions);
+    fits.ok_or(Error::NoSuchPartition(partition, totals.partitions - 1))
+}

@@ -1,0 +1,132 @@
+//! The command that cuts a graph and measures the cut.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use itertools::iproduct;
+use pregolya_io::Output;
+use serde::{Deserialize, Serialize};
+
+use super::session::{Options, Session};
+use super::summary;
+use crate::partition::{Cut, CutOptions, EDGE_RULES, MASTER_RULES, Policy, Quality, Survey};
+use crate::{Error, Graph, Loader, Needs, Plain, PlugInError, ProgramError, Summary, Table, Writer, edge_table};
+
+/// The arguments of `pregolya partition`.
+#[derive(clap::Parser)]
+#[command(name = "", about = None, long_about = None)]
+#[command(mut_arg("partitions", |partitions| partitions.required(true).help("How many partitions to cut the graph into")))]
+pub struct PartitionCommand {
+    /// Write one partition number on each line, in id order, as METIS and DGL do
+    #[arg(long)]
+    lines: bool,
+    /// Print the quality of every built-in policy instead
+    #[arg(long, conflicts_with_all = ["lines", "edges_out", "policy", "assignment", "output"])]
+    compare: bool,
+    #[command(flatten)]
+    options: Options,
+    /// Write each directed edge here, with its partition and whether its ends are mirrors there
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    edges_out: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct VertexRow {
+    partition: u16,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct EdgeRow {
+    partition: usize,
+    src_is_mirror: bool,
+    dst_is_mirror: bool,
+}
+
+struct Lines;
+
+impl Writer for Lines {
+    fn write(&self, table: &Table<'_>, out: &mut dyn Write) -> Result<(), PlugInError> {
+        table.try_for_each_row(|row| Ok(writeln!(out, "{}", row[1])?))
+    }
+}
+
+impl PartitionCommand {
+    /// Cuts the graph by rules of your own, in place of `--policy`.
+    pub fn with_policy(mut self, policy: Policy) -> Self {
+        self.options.loader.cut.rules = Some(policy);
+        self
+    }
+
+    /// Runs the command.
+    pub fn run(&self) -> ExitCode {
+        let Loader { input, cut: options } = &self.options.loader;
+        self.options.run(self.edges_out.as_ref(), |session| {
+            options.chosen()?;
+            let tables = self.options.output_file().filter(|_| !self.lines).into_iter().chain(&self.edges_out);
+            tables.map(PathBuf::as_path).try_for_each(Output::check_format)?;
+            let needs =
+                Needs { out_edges: true, in_edges: true, ordered_edges: self.edges_out.is_some(), ..Needs::NONE };
+            let graph = session.load(&Loader { input: input.clone(), cut: CutOptions::default() }, needs)?;
+            let survey = Survey::of_graph(&graph)?;
+            let policy = survey.policy(options, Needs::NONE)?;
+            (session.stats.partitions, session.stats.policy) = (options.count(), policy.name.clone());
+            if self.compare {
+                let table = compare(&survey, options, policy)?;
+                session.begin_writing();
+                return session.print(&table);
+            }
+            let cut = survey.cut(policy, options)?;
+            let quality = survey.quality(&cut)?;
+            let measures = MEASURES.iter().zip(measures(quality)).map(|(name, value)| format!("{name} {value}"));
+            session.say(&format!(
+                "{}: {}",
+                summary::of_cut(options.count(), &cut.policy.name),
+                measures.collect::<Vec<_>>().join(", ")
+            ));
+            session.stats.quality = Some(quality);
+            session.begin_writing();
+            self.write(session, &graph, &cut)
+        })
+    }
+
+    fn write(&self, session: &mut Session<'_>, graph: &Graph, cut: &Cut) -> Result<(), Error> {
+        if let (Some(path), Some(edges)) = (&self.edges_out, graph.partitions()[0].ordered_edges()) {
+            let rows = (0..graph.facts().vertices as u32).flat_map(|source| {
+                edges.targets[edges.span(source..source + 1)].iter().map(move |&target| {
+                    let (partition, [src_is_mirror, dst_is_mirror]) = cut.owner(source, target);
+                    EdgeRow { partition, src_is_mirror, dst_is_mirror }
+                })
+            });
+            let rows = graph.own_edge_values(vec![rows.collect()]).map_err(ProgramError::from)?;
+            session.write_file(&edge_table(graph, Some(rows))?, path, None)?;
+        }
+        let table = Table::of_vertices::<Plain<_>>(graph, cut.masters().map(|&partition| VertexRow { partition }))?;
+        session.write_result(&table, Summary::Groups, self.lines.then_some(&Lines as &dyn Writer))
+    }
+}
+
+const MEASURES: [&str; 4] = ["edge cut", "replication", "vertex imbalance", "edge imbalance"];
+
+fn measures(quality: Quality) -> [String; 4] {
+    let Quality { edge_cut, replication_factor, vertex_imbalance, edge_imbalance } = quality;
+    [edge_cut, replication_factor, vertex_imbalance, edge_imbalance].map(|measure| format!("{measure:.3}"))
+}
+
+/// A table of the built-in policies, and of the chosen one if it is not among them.
+fn compare(survey: &Survey<'_>, options: &CutOptions, chosen: Policy) -> Result<String, Error> {
+    let built_in = iproduct!(MASTER_RULES, EDGE_RULES).map(|(master, edge)| options.named(&format!("{master}+{edge}")));
+    let mut policies = built_in.collect::<Result<Vec<_>, _>>()?;
+    policies.extend(options.rules.clone());
+    let mut lines =
+        vec![[&["policy"], &MEASURES[..], &["seconds", ""]].concat().into_iter().map(String::from).collect()];
+    for policy in policies {
+        let start = Instant::now();
+        let cut = survey.cut(policy, options)?;
+        let (name, seconds) = (cut.policy.name.clone(), format!("{:.3}", start.elapsed().as_secs_f64()));
+        let note = if name == chosen.name && options.rules.is_none() { "auto" } else { "" };
+        lines.push([name].into_iter().chain(measures(survey.quality(&cut)?)).chain([seconds, note.into()]).collect());
+    }
+    Ok(summary::aligned(&lines))
+}

@@ -1,0 +1,33 @@
+//! The command that writes a prepared graph.
+
+use std::process::ExitCode;
+
+use super::session::Options;
+use crate::{Needs, ProgramError, WeightUse};
+
+/// The arguments of `pregolya prepare`.
+#[derive(clap::Args)]
+#[command(mut_arg("output", |output| output.required(true).help("The prepared graph to write, such as GRAPH.pgl")))]
+pub struct PrepareCommand {
+    /// Keep no weights, even if the edges have them
+    #[arg(long, conflicts_with = "weight")]
+    no_weights: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl PrepareCommand {
+    /// Runs the command.
+    pub fn run(&self) -> ExitCode {
+        self.options.run(None, |session| {
+            let no_file = || ProgramError::Setting { option: "-o", valid: "a file", found: "standard output".into() };
+            let path = self.options.output_file().ok_or_else(no_file)?;
+            let weights = if self.no_weights { WeightUse::Ignored } else { WeightUse::IfPresent };
+            let mut graph = session
+                .load(&self.options.loader, Needs { weights, out_edges: true, in_edges: true, ..Needs::NONE })?;
+            session.begin_writing();
+            session.files.push(pregolya_io::save_prepared(&mut graph, path)?);
+            Ok(())
+        })
+    }
+}

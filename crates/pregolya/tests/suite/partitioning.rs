@@ -1,0 +1,180 @@
+//! Every rule follows its formula, and every policy makes a valid cut that changes no result.
+
+use std::collections::BTreeSet;
+
+use itertools::iproduct;
+use pregolya::algorithms::{Bfs, Components, PageRank, Sssp};
+use pregolya::partition::{EDGE_RULES, MASTER_RULES, Quality, Survey};
+use pregolya::{CutOptions, Engine, Graph, IdRef, Loader, Needs};
+
+use crate::support::{Cut, Files, Sample, on_threads};
+
+const WHOLE: Needs = Needs { out_edges: true, in_edges: true, ..Needs::NONE };
+
+/// The master of each vertex, the owner of each of the given edges, and the quality.
+fn surveyed(graph: &Graph, options: &CutOptions, arcs: &[(usize, usize, f64)]) -> (Vec<usize>, Vec<usize>, Quality) {
+    let survey = Survey::of_graph(graph).unwrap();
+    let cut = survey.cut(survey.policy(options, Needs::NONE).unwrap(), options).unwrap();
+    let owners = arcs.iter().map(|arc| cut.owner(arc.0 as u32, arc.1 as u32).0).collect();
+    (cut.masters().0[0].iter().map(|&master| master.into()).collect(), owners, survey.quality(&cut).unwrap())
+}
+
+fn built_masters(graph: &Graph) -> Vec<usize> {
+    let mut masters = vec![None; graph.facts().vertices as usize];
+    for partition in graph.partitions() {
+        partition
+            .masters()
+            .iter()
+            .for_each(|vertex| assert!(masters[vertex as usize].replace(partition.index()).is_none()));
+    }
+    masters.into_iter().map(Option::unwrap).collect()
+}
+
+/// The formulas of the manual, one vertex after another.
+fn serial_masters(sample: &Sample, rule: &str, inward: bool, k: usize) -> (Vec<usize>, Vec<u64>) {
+    let (n, arcs) = (sample.ids.len(), sample.arcs());
+    let degrees: Vec<u64> =
+        (0..n).map(|v| arcs.iter().filter(|arc| v == if inward { arc.1 } else { arc.0 }).count() as u64).collect();
+    let by_edges = |v: usize| degrees[..v].iter().sum::<u64>() as usize / (arcs.len() + 1).div_ceil(k);
+    let size = |v: usize| {
+        if rule == "fennel-eb" { (1.0 + degrees[v] as f64 * n as f64 / arcs.len() as f64) / 2.0 } else { 1.0 }
+    };
+    let capacity = (n as f64 / k as f64 * 1.03).max(n.div_ceil(k) as f64);
+    let alpha = sample.edges.len() as f64 * (k as f64).sqrt() / (n as f64).powf(1.5);
+    let mut order: Vec<usize> = (0..n).collect();
+    order.sort_by_key(|&v| if rule == "restream" { u64::MAX - degrees[v] } else { 0 });
+
+    let mut masters = vec![k; n];
+    for _ in 0..if rule == "restream" { 20 } else { 1 } {
+        let mut loads = vec![0.0f64; k];
+        for &v in &order {
+            let neighbours = |p| {
+                sample
+                    .edges
+                    .iter()
+                    .filter(|&&(a, b, _)| a != b && (a == v && masters[b] == p || b == v && masters[a] == p))
+                    .count() as f64
+            };
+            let fits = |p: usize| loads[p] + size(v) <= capacity;
+            let score = |p: usize| match rule {
+                _ if !fits(p) => f64::NEG_INFINITY,
+                "restream" => neighbours(p) * (1.0 - loads[p] / capacity),
+                _ => neighbours(p) - alpha * 1.5 * loads[p].sqrt(),
+            };
+            masters[v] = match rule {
+                "hash" => (IdRef::Integer(sample.ids[v].parse().unwrap()).stable_hash() % k as u64) as usize,
+                "contiguous" => v / n.div_ceil(k),
+                "contiguous-eb" => by_edges(v),
+                "fennel-eb" if degrees[v] > 5 && fits(by_edges(v)) => by_edges(v),
+                _ => (0..k).min_by(|&a, &b| (score(b), loads[a]).partial_cmp(&(score(a), loads[b])).unwrap()).unwrap(),
+            };
+            loads[masters[v]] += size(v);
+        }
+    }
+    (masters, degrees)
+}
+
+#[test]
+fn every_pair_of_rules_follows_its_formulas_and_is_built_as_it_was_measured() {
+    for (seed, vertices, k, columns) in [(0, 40, 4, 2), (5, 30, 6, 2), (1, 25, 5, 1), (6, 5, 9, 3)] {
+        let sample = Sample::random(seed, vertices, 3 * vertices);
+        let (files, arcs) = (sample.write(0), sample.arcs());
+        let whole = files.load(Cut::Contiguous(1), WHOLE).unwrap();
+        for (master, edge) in iproduct!(MASTER_RULES, EDGE_RULES) {
+            let (cut, way) = (Cut::Named(k, master, edge), format!("seed {seed}, {master}+{edge}"));
+            let (masters, owners, quality) = surveyed(&whole, &cut.options(), &arcs);
+            let (expected, d) = serial_masters(&sample, master, edge == "target", k);
+            assert_eq!(masters, expected, "{way}");
+            let owner = |&(s, t, _): &(usize, usize, f64)| match edge {
+                "target" => masters[t],
+                "hybrid" if d[s] > 5 => masters[t],
+                "cartesian" => masters[s] / columns * columns + masters[t] % columns,
+                "low-degree" if (d[t], t) < (d[s], s) => masters[t],
+                _ => masters[s],
+            };
+            assert!(arcs.iter().map(owner).eq(owners.iter().copied()), "{way}");
+
+            let ends = arcs.iter().zip(&owners).flat_map(|(arc, &owner)| [(arc.0, owner), (arc.1, owner)]);
+            let copies: BTreeSet<(usize, usize)> = ends.chain(masters.iter().copied().enumerate()).collect();
+            let most = (0..vertices).map(|v| copies.range((v, 0)..(v + 1, 0)).count()).max().unwrap();
+            assert!(edge != "cartesian" || most < k / columns + columns, "{way}");
+            let cut_edges = sample.edges.iter().filter(|edge| masters[edge.0] != masters[edge.1]).count();
+            let fullest = (0..k).map(|p| owners.iter().filter(|&&owner| owner == p).count()).max().unwrap();
+            let expected = [(cut_edges, sample.edges.len()), (copies.len(), vertices), (fullest * k, arcs.len())];
+            let measured = [quality.edge_cut, quality.replication_factor, quality.edge_imbalance];
+            assert!(
+                expected.iter().zip(measured).all(|(&(a, b), got)| (a as f64 / b as f64 - got).abs() < 1e-12),
+                "{way}"
+            );
+
+            let built = files.load(cut, Needs::NONE).unwrap();
+            assert_eq!(built_masters(&built), masters, "{way}");
+            assert_eq!(
+                built.partitions().iter().map(|partition| partition.local_vertices()).sum::<usize>(),
+                copies.len(),
+                "{way}"
+            );
+        }
+    }
+}
+
+#[test]
+fn many_streams_give_one_assignment_within_the_capacity() {
+    let sample = Sample::random(0, 100_000, 250_000);
+    let files = [0, 1].map(|order| sample.write(order));
+    let whole = files[0].load(Cut::Contiguous(1), WHOLE).unwrap();
+    let random = surveyed(&whole, &Cut::Named(5, "hash", "source").options(), &[]).2.edge_cut;
+    for master in ["fennel", "fennel-eb", "restream"] {
+        let cut = Cut::Named(5, master, "source");
+        let (masters, _, quality) = on_threads(1, || surveyed(&whole, &cut.options(), &[]));
+        assert!(
+            quality.edge_cut < 0.9 * random && (master == "fennel-eb" || quality.vertex_imbalance <= 1.03),
+            "{master}: {quality:?}"
+        );
+        assert!(on_threads(7, || built_masters(&files[1].load(cut, Needs::NONE).unwrap())) == masters, "{master}");
+    }
+}
+
+#[test]
+fn results_are_the_same_under_every_policy() {
+    for sample in [
+        Sample::random(4, 200, 900),
+        Sample::random(7, 200, 900),
+        Sample::numbered(0, [], false),
+        Sample::numbered(3, [], true),
+    ] {
+        let (files, sources) = (sample.write(0), Vec::from_iter(sample.ids.first().cloned()));
+        let run = |cut| {
+            let (engine, sources) = (Engine::default, || sources.clone());
+            let results = [
+                files.try_run(&PageRank { iterations: Some(3), ..PageRank::default() }, cut, engine()),
+                files.try_run(&Bfs { sources: sources() }, cut, engine()),
+                files.try_run(&Sssp { sources: sources() }, cut, engine()),
+                files.try_run(&Components::default(), cut, engine()),
+            ];
+            results.map(Result::unwrap)
+        };
+        let expected = run(Cut::Contiguous(1));
+        for (master, edge) in iproduct!(MASTER_RULES, EDGE_RULES) {
+            assert!(run(Cut::Named(6, master, edge)) == expected, "{master}+{edge}");
+        }
+    }
+}
+
+#[test]
+fn auto_looks_at_the_graph_the_count_and_the_program() {
+    let picked = |files: &Files, partitions, needs| {
+        let loader = Loader { input: files.options.clone(), cut: CutOptions::into_parts(partitions) };
+        loader.load(&files.edges, needs).unwrap().policy().to_owned()
+    };
+    let dense = Sample::random(5, 500, 10_000).write(0);
+    let banded = Sample::numbered(5000, iproduct!(0..4970, 1..30).map(|(v, step)| (v, v + step)), true).write(0);
+    assert_eq!(picked(&dense, 16, Needs::NONE), "contiguous-eb+cartesian");
+    let edge_cuts = [
+        picked(&dense, 16, Needs { ordered_edges: true, ..Needs::NONE }),
+        picked(&dense, 17, Needs::NONE),
+        picked(&banded, 16, Needs::NONE),
+        picked(&Sample::random(0, 5000, 2000).write(0), 16, Needs::NONE),
+    ];
+    assert_eq!(edge_cuts, ["contiguous-eb+source"; 4]);
+}
