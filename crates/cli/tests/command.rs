@@ -106,7 +106,10 @@ fn a_failed_run_leaves_every_file_as_it_was() {
         ("pagerank e.csv -o out.csv --partitions 2 --policy metis", "restream"),
         ("partition e.csv -o out.csv --partitions 2 --imbalance -1", "--imbalance"),
         ("partition e.csv -o out.csv --partitions 2 --assignment bad.csv", "bad.csv:1"),
-        ("prepare bad.csv -o out.csv", "bad.csv:2"),
+        ("prepare bad.csv -o g.pgl", "bad.csv:2"),
+        ("prepare e.csv -o out.csv", ".pgl"),
+        ("partition e.csv --partitions 2 --edges-out -", "only one output"),
+        ("components e.csv --assignment /dev/null", "0 lines"),
         ("pagerank e.csv -o out.csv --threads 0", "--threads"),
         ("pagerank e.csv -o out.csv --partitions 0", "--partitions"),
     ];
@@ -175,7 +178,17 @@ fn every_command_takes_a_prepared_graph() {
             (run(&folder, &format!("{command} g.pgl")), run(&folder, &format!("{command} e.csv --undirected")));
         assert!(prepared.status.success() && prepared.stdout == read.stdout, "{command}: {}", text(&prepared.stderr));
     }
-    assert!(text(&run(&folder, "components g.pgl --partitions 2").stderr).contains("prepared with --partitions 1"));
+    fs::write(folder.path().join("two.csv"), "src,dst,cost,weight\na,b,1,2\n").unwrap();
+    let refusals = [
+        ("components g.pgl --partitions 2", "prepared with --partitions 1"),
+        ("components g.pgl --imbalance 0.5", "cut already"),
+        ("sssp g.pgl --source a --weight length", "prepared with --weight \"cost\""),
+        ("prepare g.pgl -o h.pgl", "not prepared yet"),
+        ("prepare two.csv -o h.pgl", "choose with --weight"),
+    ];
+    for (command, mention) in refusals {
+        assert!(text(&run(&folder, command).stderr).contains(mention), "{command}");
+    }
 }
 
 #[test]

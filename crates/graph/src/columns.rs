@@ -11,6 +11,8 @@ pub const CELL_SEPARATOR: char = '\0';
 pub struct Columns {
     /// Their names, in the order of a record's cells.
     pub names: Vec<String>,
+    /// What the column of weights is called, if it was read: by its position, and by any name.
+    pub weight: Vec<String>,
     /// Whether a number may have a comma for its point.
     pub decimal_comma: bool,
 }
@@ -18,7 +20,7 @@ pub struct Columns {
 impl Columns {
     /// Columns with these names.
     pub fn named(names: &[&str]) -> Self {
-        Self { names: names.iter().map(|&name| name.into()).collect(), decimal_comma: false }
+        Self { names: names.iter().map(|&name| name.into()).collect(), ..Self::default() }
     }
 
     /// The row that a record stands for.

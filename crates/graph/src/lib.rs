@@ -59,7 +59,9 @@ pub enum Error {
     #[error("a vertex has {} or more out-edges, which is the limit", u32::MAX)]
     DegreeTooLarge,
     /// A program needs weights that were not read.
-    #[error("this program needs edge weights, and the graph was loaded without them")]
+    #[error(
+        "this program needs edge weights, and the graph was loaded or prepared without them; do that again with --weight"
+    )]
     NoWeights,
     /// A program needs a column that was not read.
     #[error("this program needs the column {0:?}, and the graph was loaded without it")]

@@ -15,12 +15,21 @@ impl Survey<'_> {
             return Ok(policy);
         }
         let (partitions, columns) = (options.count(), Cartesian::new(options.count()).columns());
-        if needs.ordered_edges || columns == 1 || self.ids_are_local(partitions)? {
+        if needs.ordered_edges || self.ids_are_local(partitions)? {
             return options.named("oec");
         }
-        let on_a_grid = self.copies(columns, false)? + self.copies(partitions / columns, true)?;
-        let at_sources = self.copies(partitions, true)?;
-        options.named(if (on_a_grid as f64) < WORTH_A_VERTEX_CUT * at_sources as f64 { "cvc" } else { "oec" })
+        let (outward, inward) = (self.histogram(false)?, self.histogram(true)?);
+        let all = |_| 1.0;
+        let on_a_grid = outward.mirrors(columns, all) + inward.mirrors(partitions / columns, all);
+        // An edge leaves a vertex's partition if its other end has a lower degree; both directions then need a sync.
+        let below = outward.share_below();
+        let at_low_degrees = 2.0 * outward.mirrors(partitions, |degree| below[degree]);
+        let costs = [
+            ("oec", WORTH_A_VERTEX_CUT * inward.mirrors(partitions, all)),
+            ("cvc", on_a_grid),
+            ("contiguous-eb+low-degree", if self.facts.undirected { at_low_degrees } else { f64::INFINITY }),
+        ];
+        options.named(costs.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).map_or("oec", |(name, _)| name))
     }
 
     /// Whether most edges join ids that are much closer than a partition is wide.
@@ -38,14 +47,42 @@ impl Survey<'_> {
         Ok(2 * self.exchange.all_reduce(near, |a, b| a + b)? >= self.facts.edges)
     }
 
-    /// In 256ths, how many mirrors there would be if each vertex's edges fell at random among `choices` partitions.
-    fn copies(&self, choices: usize, inward: bool) -> Result<u64, Error> {
+    fn histogram(&self, inward: bool) -> Result<Histogram, Error> {
+        let local = self.degrees(inward)?.iter().map(|degrees| {
+            let mut bins = vec![(0, 0); LAST_BIN + 1];
+            for &degree in degrees.iter() {
+                let (vertices, edges) = &mut bins[(degree as usize).min(LAST_BIN)];
+                (*vertices, *edges) = (*vertices + 1, *edges + degree);
+            }
+            bins
+        });
+        let add =
+            |a: Vec<(u64, u64)>, b: Vec<(u64, u64)>| a.iter().zip(b).map(|(a, b)| (a.0 + b.0, a.1 + b.1)).collect();
+        Ok(Histogram(self.exchange.all_reduce(local, add)?))
+    }
+}
+
+/// Higher degrees share this bin: their vertices have a mirror in every partition anyway.
+const LAST_BIN: usize = 1 << 13;
+
+/// For each degree, how many vertices have it, and how many edges those have.
+struct Histogram(Vec<(u64, u64)>);
+
+impl Histogram {
+    /// How many mirrors there would be if a share of each vertex's edges fell at random among `choices` partitions.
+    fn mirrors(&self, choices: usize, share: impl Fn(usize) -> f64) -> f64 {
         let others = (choices - 1) as f64;
-        let missed = std::iter::successors(Some(1.0), |missed| Some(missed * others / choices as f64));
-        let by_degree: Vec<u64> =
-            missed.take(8 * choices).map(|missed| (256.0 * others * (1.0 - missed)) as u64).collect();
-        let of = |&degree: &u64| by_degree[(degree as usize).min(by_degree.len() - 1)];
-        let sums = self.degrees(inward)?.iter().map(|degrees| degrees.iter().map(of).sum::<u64>());
-        Ok(self.exchange.all_reduce(sums, |a, b| a + b)?)
+        let each = |degree: usize| others * (1.0 - (others / choices as f64).powf(degree as f64 * share(degree)));
+        self.0.iter().enumerate().map(|(degree, &(vertices, _))| vertices as f64 * each(degree)).sum()
+    }
+
+    /// For each degree, the share of edges whose other end has a lower one, with ties counted as half.
+    fn share_below(&self) -> Vec<f64> {
+        let (total, mut below) = (self.0.iter().map(|bin| bin.1).sum::<u64>().max(1) as f64, 0);
+        let share = |&(_, edges): &(u64, u64)| {
+            below += edges;
+            (below as f64 - edges as f64 / 2.0) / total
+        };
+        self.0.iter().map(share).collect()
     }
 }

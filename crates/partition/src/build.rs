@@ -16,8 +16,9 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
     let partitions = exchange.partitions();
     let survey = Survey::of_rows(exchange, &numbered);
     // With one partition there is nothing to decide.
-    let cut = (partitions > 1).then(|| survey.cut(survey.policy(options, needs)?, options)).transpose()?;
-    let policy = cut.as_ref().map(|cut| cut.policy.clone()).or(options.chosen()?).unwrap_or_default().name;
+    let policy = if partitions > 1 { survey.policy(options, needs)? } else { options.chosen()?.unwrap_or_default() };
+    policy.master.check(&survey.totals(options)).map_err(Error::Setting)?;
+    let cut = (partitions > 1).then(|| survey.cut(policy.clone(), options)).transpose()?;
     drop(survey);
     let Numbered { mut facts, mut homes, shares, columns } = numbered;
 
@@ -57,7 +58,7 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
     })?;
     facts.vertex_cut =
         exchange.all_reduce(built.iter().map(|partition| partition.mirrors().any(Side::Sources)), |a, b| a || b)?;
-    Ok(Graph::new(exchange.clone(), facts, homes, built, columns, policy))
+    Ok(Graph::new(exchange.clone(), facts, homes, built, columns, policy.name))
 }
 
 /// Tells each partition which of a home's vertices are its masters.

@@ -45,17 +45,15 @@ pub(crate) struct Degrees<'a> {
 }
 
 impl Survey<'_> {
+    /// What rules are told, before degrees and loads are known.
+    pub(crate) fn totals(&self, options: &CutOptions) -> Totals {
+        let (partitions, vertices, edges) = (options.count(), self.facts.vertices, self.facts.edges);
+        Totals { partitions, vertices, edges, degrees: 0, threshold: options.hub_degree, capacity: 0.0 }
+    }
+
     /// Cuts the graph by a policy.
     pub fn cut(&self, policy: Policy, options: &CutOptions) -> Result<Cut, Error> {
-        let (rule, partitions, vertices) = (&*policy.master, options.count(), self.facts.vertices);
-        let mut totals = Totals {
-            partitions,
-            vertices,
-            edges: self.facts.edges,
-            degrees: 0,
-            threshold: options.hub_degree,
-            capacity: 0.0,
-        };
+        let (rule, mut totals) = (&*policy.master, self.totals(options));
         let mut degrees = Degrees::default();
         if rule.sight() > Sight::Id || policy.edge.sees_degrees() {
             degrees.own = self.degrees(policy.edge.counts_in_degrees())?;

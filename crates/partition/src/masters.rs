@@ -102,7 +102,11 @@ impl Assigned {
         let text = std::fs::read_to_string(path).map_err(|error| Cause::from(error).in_file(path))?;
         let number = |(line, number): (&str, u64)| {
             let found: String = line.chars().take(40).collect();
-            let problem = || Cause::Columns(format!("expected one partition number on each line, found {found:?}"));
+            let problem = || {
+                Cause::Columns(format!(
+                    "expected one partition number on each line, as --lines writes, found {found:?}"
+                ))
+            };
             line.trim().parse().map_err(|_| problem().at(path, number))
         };
         let partitions =

@@ -62,7 +62,7 @@ pub struct CutOptions {
     #[arg(long, value_name = "K")]
     pub partitions: Option<usize>,
     /// auto, or a master rule (hash, contiguous, contiguous-eb, fennel, fennel-eb, restream, file) and perhaps an edge
-    /// rule (source, target, hybrid, cartesian, low-degree), or a short name such as cvc [default: auto]
+    /// rule (source, target, hybrid, cartesian, low-degree), or a short name (oec, iec, hvc, cvc, fec, gvc, svc) [default: auto]
     #[arg(long, value_name = "MASTER[+EDGE]")]
     pub policy: Option<String>,
     /// For the master rule `file`: one partition number on each line, for the vertices in id order
@@ -99,6 +99,11 @@ impl CutOptions {
         self.partitions.unwrap_or(1)
     }
 
+    /// The same options with their policy made, so that an assignment is read only once.
+    pub fn resolved(&self) -> Result<Self, Error> {
+        Ok(Self { rules: self.chosen()?, ..self.clone() })
+    }
+
     /// The policy that was asked for, unless that is `auto`. It refuses settings that are out of range.
     pub fn chosen(&self) -> Result<Option<Policy>, Error> {
         let refuse = |problem: String| Err(Error::Setting(problem));
@@ -121,7 +126,10 @@ impl CutOptions {
         let name = SHORT_NAMES.iter().find(|(short, _)| *short == name).map_or(name, |(_, full)| full);
         let (master_name, edge_name) = name.split_once('+').unwrap_or((name, "source"));
         let unknown = |kind, name, known: &[&str]| {
-            Error::Setting(format!("--policy: {name:?} is not one of the {kind} rules, which are {}", known.join(", ")))
+            Error::Setting(format!(
+                "--policy: {name:?} is not one of the {kind} rules, which are {}; see --help for `auto`, `file` and the short names",
+                known.join(", ")
+            ))
         };
         let master: Arc<dyn MasterRule> = match (master_name, &self.assignment) {
             ("hash", _) => Arc::new(Hash),

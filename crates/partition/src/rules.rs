@@ -90,7 +90,7 @@ pub trait MasterRule: Send + Sync {
         1
     }
 
-    /// Refuses a graph that the rule does not suit.
+    /// Refuses a graph whose counts do not suit the rule.
     fn check(&self, _totals: &Totals) -> Result<(), String> {
         Ok(())
     }

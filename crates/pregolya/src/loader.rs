@@ -8,7 +8,7 @@ use std::time::Instant;
 use pregolya_exchange::{Exchange, Phase, Progress};
 use pregolya_graph::{Graph, Needs};
 use pregolya_io::{Cause, ReadOptions};
-use pregolya_partition::CutOptions;
+use pregolya_partition::{CutOptions, Policy};
 
 use crate::{Error, ProgramError, Reader, plug_ins};
 
@@ -50,11 +50,12 @@ impl Loader {
         needs: Needs,
         progress: Arc<Progress>,
     ) -> Result<Loaded, Error> {
-        self.cut.chosen()?;
+        let cut = self.cut.resolved()?;
         let start = Instant::now();
         let (mut graph, description, read) = if pregolya_io::is_prepared(source) {
             let graph = pregolya_io::open_prepared(source, self.input.weight.is_some(), progress)?;
-            self.check_prepared(&graph).map_err(|problem| Cause::Unsupported(problem).in_file(source))?;
+            self.check_prepared(&graph, cut.rules.as_ref())
+                .map_err(|problem| Cause::Unsupported(problem).in_file(source))?;
             (graph, format!("{} (prepared)", source.display()), start.elapsed())
         } else {
             let exchange =
@@ -66,32 +67,39 @@ impl Loader {
             let (description, read) = (std::mem::take(&mut tables.description), start.elapsed());
             exchange.progress().begin(Phase::Build, None);
             let numbered = pregolya_partition::number(&exchange, tables)?;
-            (pregolya_partition::build(&exchange, numbered, &self.cut, needs)?, description, read)
+            (pregolya_partition::build(&exchange, numbered, &cut, needs)?, description, read)
         };
         graph.exchange().progress().begin(Phase::Build, None);
         graph.arrange(needs).map_err(ProgramError::from)?;
         Ok(Loaded { graph, description, read: read.as_secs_f64(), build: (start.elapsed() - read).as_secs_f64() })
     }
 
-    /// A prepared graph has been read and cut already, so options may only agree with it.
-    fn check_prepared(&self, graph: &Graph) -> Result<(), String> {
-        let (facts, partitions) = (graph.facts(), graph.exchange().partitions());
-        let policy = self.cut.chosen().ok().flatten().map(|policy| policy.name);
-        let problem = if self.input.undirected && !facts.undirected {
+    /// A prepared graph has been read and cut already, so options may only repeat what it knows of that.
+    fn check_prepared(&self, graph: &Graph, policy: Option<&Policy>) -> Result<(), String> {
+        let (Self { input, cut }, defaults) = (self, CutOptions::default());
+        let (partitions, weights) = (graph.exchange().partitions(), &graph.edge_columns().weight);
+        let for_reading = ReadOptions { undirected: false, weight: None, ..input.clone() } != ReadOptions::default();
+        if for_reading
+            || cut.assignment.is_some()
+            || (cut.imbalance, cut.hub_degree) != (defaults.imbalance, defaults.hub_degree)
+        {
+            return Err("a prepared graph is read and cut already; leave out the options that say how".into());
+        }
+        let how = if input.undirected && !graph.facts().undirected {
             "as directed".into()
-        } else if self.input.weight.is_some() && !facts.weighted {
-            "without weights".into()
-        } else if (ReadOptions { undirected: false, weight: None, ..self.input.clone() }) != ReadOptions::default() {
-            "with its own columns and vertices".into()
-        } else if self.cut.partitions.is_some_and(|asked| asked != partitions)
-            || policy.is_some_and(|asked| asked != graph.policy())
+        } else if input
+            .weight
+            .as_ref()
+            .is_some_and(|asked| !weights.iter().any(|name| name.eq_ignore_ascii_case(asked)))
+        {
+            weights.last().map_or("without weights".into(), |name| format!("with --weight {name:?}"))
+        } else if cut.partitions.is_some_and(|asked| asked != partitions)
+            || policy.is_some_and(|asked| asked.name != graph.policy())
         {
             format!("with --partitions {partitions} --policy {}", graph.policy())
         } else {
             return Ok(());
         };
-        Err(format!(
-            "this graph was prepared {problem}; leave out the options that differ, or prepare it again with them"
-        ))
+        Err(format!("this graph was prepared {how}; leave out the option that differs, or start from its edge file"))
     }
 }

@@ -8,6 +8,7 @@ pub(super) struct Manifest {
     pub edges: u64,
     pub undirected: bool,
     pub weighted: bool,
+    pub weight_column: Vec<String>,
     /// The bits of the float.
     pub typical_weight: u64,
     pub text_ids: bool,

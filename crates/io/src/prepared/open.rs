@@ -8,8 +8,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 use pregolya_exchange::{Exchange, Progress};
 use pregolya_graph::{
-    Ascending, Buffer, Facts, Graph, Home, Homes, IdList, MAX_LOCAL_VERTICES, Mapped, Mirrors, Partition, Peer,
-    Placement, Side, StoredEdges, Texts, WeightWidth,
+    Ascending, Buffer, Columns, Facts, Graph, Home, Homes, IdList, MAX_LOCAL_VERTICES, Mapped, Mirrors, Partition,
+    Peer, Placement, Side, StoredEdges, Texts, WeightWidth,
 };
 
 use super::manifest::{self, Ids, Manifest, Masters, Ordinals, Section};
@@ -67,9 +67,10 @@ impl Sections {
             text_ids: manifest.text_ids,
             vertex_cut: partitions.iter().any(|partition| partition.mirrors().any(Side::Sources)),
         };
+        let columns = [Columns::default(), Columns { weight: manifest.weight_column.clone(), ..Columns::default() }];
         let whole = homes.vertices() == facts.vertices && masters == facts.vertices && homes.bounds.len() < count;
         let exchange = Exchange::in_memory(NonZeroUsize::new(count)?, progress);
-        whole.then(|| Graph::new(exchange, facts, homes, partitions, Default::default(), manifest.policy.clone()))
+        whole.then(|| Graph::new(exchange, facts, homes, partitions, columns, manifest.policy.clone()))
     }
 
     fn home(&self, stored: &manifest::Partition, first: u64, partitions: usize) -> Option<Home> {

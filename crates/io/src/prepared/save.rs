@@ -37,6 +37,7 @@ impl<W: Write + Seek> Sections<W> {
             edges: facts.edges,
             undirected: facts.undirected,
             weighted: facts.weighted,
+            weight_column: graph.edge_columns().weight.clone(),
             typical_weight: facts.typical_weight.to_bits(),
             text_ids: facts.text_ids,
             policy: graph.policy().into(),

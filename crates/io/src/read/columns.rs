@@ -34,10 +34,12 @@ impl Chooser<'_> {
         let weight = match (kind, weights, &options.weight) {
             (Kind::Vertices, ..) | (_, WeightUse::Ignored, _) | (_, WeightUse::IfNamed, None) => None,
             (_, _, Some(given)) => Some(self.given("--weight", given)?),
-            (_, WeightUse::IfPresent, None) => {
-                self.default_weight(dialect).ok().filter(|column| !ends.contains(column))
+            (_, WeightUse::IfPresent, None) => self.default_weight(dialect)?.filter(|column| !ends.contains(column)),
+            (_, WeightUse::Required, None) => {
+                Some(self.default_weight(dialect)?.ok_or_else(|| {
+                    self.problem("this algorithm needs weights; name their column with --weight".into())
+                })?)
             }
-            (_, WeightUse::Required, None) => Some(self.default_weight(dialect)?),
         };
         if let Some(column) = weight.filter(|column| ends.contains(column)) {
             return Err(
@@ -87,6 +89,11 @@ impl Chooser<'_> {
         self.given("the program's column", name)
     }
 
+    /// The ways to ask for a column.
+    pub fn names(&self, column: usize) -> impl Iterator<Item = String> {
+        [(column + 1).to_string()].into_iter().chain(self.header().get(column).cloned())
+    }
+
     /// A column as the user would name it.
     pub fn show(&self, column: usize) -> String {
         match self.header().get(column) {
@@ -132,13 +139,12 @@ impl Chooser<'_> {
             .ok_or_else(|| self.problem(format!("{option} {given:?} is neither the name nor the position of a column")))
     }
 
-    fn default_weight(&self, dialect: &Dialect) -> Result<usize, Cause> {
+    fn default_weight(&self, dialect: &Dialect) -> Result<Option<usize>, Cause> {
         let third = match dialect.format {
             Format::Konect => dialect.has_own_weights && self.cells.len() >= 3,
             Format::Csv | Format::Text => !self.is_header && self.cells.len() == 3,
         };
-        let found = self.only_one("--weight", names::WEIGHT)?.or(third.then_some(2));
-        found.ok_or_else(|| self.problem("this algorithm needs weights; name their column with --weight".into()))
+        Ok(self.only_one("--weight", names::WEIGHT)?.or(third.then_some(2)))
     }
 
     fn problem(&self, problem: String) -> Cause {

@@ -45,6 +45,12 @@ impl Dialect {
             let advice = format!("{remedy} or, if it is CSV or text already, pass --format");
             return fail(0, Cause::Unsupported(format!("{name} files cannot be read; {advice}")));
         }
+        if head.starts_with(b"PREGOLYA") && head.get(15) == Some(&0) {
+            return fail(
+                0,
+                Cause::Unsupported("a prepared graph must be a plain file, not compressed or piped".into()),
+            );
+        }
         if let Some(at) = memchr::memchr(0, head) {
             return fail(at, Cause::NotText);
         }

@@ -35,6 +35,7 @@ pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, needs: Need
         return Err(Error::NoVertexTable(needs.vertex_columns));
     }
     let kept = |names, plan: &Plan| Columns {
+        weight: plan.weight_names.clone(),
         decimal_comma: plan.dialect.separator.allows_decimal_comma(),
         ..Columns::named(names)
     };

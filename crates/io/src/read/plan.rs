@@ -21,6 +21,8 @@ pub(super) struct Plan {
     pub columns: Columns,
     /// The other columns that the program needs.
     pub kept: Vec<usize>,
+    /// The position and any name of the column of weights.
+    pub weight_names: Vec<String>,
     /// How many fields a row has.
     pub width: usize,
     /// The cells of the header at the two ends, if there is one that no row could be mistaken for.
@@ -90,6 +92,7 @@ impl Request<'_> {
                 dialect,
                 columns,
                 kept: Vec::new(),
+                weight_names: Vec::new(),
                 width: 0,
                 header_ids: None,
                 decimal_comma: false,
@@ -150,6 +153,7 @@ impl Request<'_> {
             dialect,
             columns,
             kept,
+            weight_names: columns.weight.iter().flat_map(|&column| chooser.names(column)).collect(),
             width: first.cells.len(),
             header_ids: (chooser.is_header && parse_integer(ids[0].as_bytes()).is_none())
                 .then(|| ids.clone().map(String::into_bytes)),

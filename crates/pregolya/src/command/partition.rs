@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use itertools::iproduct;
-use pregolya_io::Output;
+use pregolya_io::{Cause, Output};
 use serde::{Deserialize, Serialize};
 
 use super::session::{Options, Session};
@@ -63,7 +63,14 @@ impl PartitionCommand {
     pub fn run(&self) -> ExitCode {
         let Loader { input, cut: options } = &self.options.loader;
         self.options.run(self.edges_out.as_ref(), |session| {
-            options.chosen()?;
+            let options = &options.resolved()?;
+            if let Some(path) =
+                self.options.output_file().filter(|path| self.lines && path.extension().is_some_and(|end| end == "gz"))
+            {
+                return Err(Cause::Unsupported("--lines writes plain text; change the extension".into())
+                    .in_file(path)
+                    .into());
+            }
             let tables = self.options.output_file().filter(|_| !self.lines).into_iter().chain(&self.edges_out);
             tables.map(PathBuf::as_path).try_for_each(Output::check_format)?;
             let needs =

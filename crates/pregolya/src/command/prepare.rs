@@ -1,5 +1,6 @@
 //! The command that writes a prepared graph.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::session::Options;
@@ -20,8 +21,18 @@ impl PrepareCommand {
     /// Runs the command.
     pub fn run(&self) -> ExitCode {
         self.options.run(None, |session| {
-            let no_file = || ProgramError::Setting { option: "-o", valid: "a file", found: "standard output".into() };
-            let path = self.options.output_file().ok_or_else(no_file)?;
+            let refuse = |option, valid, found: &Path| ProgramError::Setting {
+                option,
+                valid,
+                found: found.display().to_string(),
+            };
+            let path = self.options.output.as_deref().unwrap_or(Path::new("-"));
+            if path.extension().is_none_or(|extension| extension != "pgl") {
+                return Err(refuse("-o", "a file whose name ends in .pgl", path).into());
+            }
+            if pregolya_io::is_prepared(&self.options.edges) {
+                return Err(refuse("EDGES", "an edge file that is not prepared yet", &self.options.edges).into());
+            }
             let weights = if self.no_weights { WeightUse::Ignored } else { WeightUse::IfPresent };
             let mut graph = session
                 .load(&self.options.loader, Needs { weights, out_edges: true, in_edges: true, ..Needs::NONE })?;

@@ -22,7 +22,7 @@ const MAX_THREADS: usize = 4096;
 pub(super) struct Options {
     /// The edge file: CSV, TSV or text split on blanks, perhaps in gzip; a prepared graph; or - for standard input
     #[arg(value_name = "EDGES")]
-    edges: PathBuf,
+    pub edges: PathBuf,
     /// Write the result here, such as to a .csv or .tsv. Without it, a pipe gets all rows and a terminal gets a summary
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
@@ -95,6 +95,14 @@ impl Options {
                 valid: "from 1 to 4096",
                 found: threads.to_string(),
             }
+            .into());
+        }
+        let on_standard_output =
+            more_output.into_iter().chain(&self.stats).filter(|path| path.as_os_str() == "-").count();
+        if on_standard_output + usize::from(self.output_file().is_none()) > 1 {
+            return Err(ProgramError::Program(
+                "only one output can go to standard output; give the others files".into(),
+            )
             .into());
         }
         let Loader { input, cut } = &self.loader;

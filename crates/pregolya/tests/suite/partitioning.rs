@@ -167,14 +167,19 @@ fn auto_looks_at_the_graph_the_count_and_the_program() {
         let loader = Loader { input: files.options.clone(), cut: CutOptions::into_parts(partitions) };
         loader.load(&files.edges, needs).unwrap().policy().to_owned()
     };
-    let dense = Sample::random(5, 500, 10_000).write(0);
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut drawn = |edges, sources| {
+        Sample::numbered(2000, (0..edges).map(|_| (random.usize(..sources), random.usize(..2000))), true).write(0)
+    };
+    let (dense, sparse, with_hubs) = (drawn(40_000, 2000), drawn(1000, 2000), drawn(20_000, 20));
+    assert_eq!(picked(&with_hubs, 17, Needs::NONE), "contiguous-eb+low-degree");
     let banded = Sample::numbered(5000, iproduct!(0..4970, 1..30).map(|(v, step)| (v, v + step)), true).write(0);
     assert_eq!(picked(&dense, 16, Needs::NONE), "contiguous-eb+cartesian");
     let edge_cuts = [
         picked(&dense, 16, Needs { ordered_edges: true, ..Needs::NONE }),
         picked(&dense, 17, Needs::NONE),
         picked(&banded, 16, Needs::NONE),
-        picked(&Sample::random(0, 5000, 2000).write(0), 16, Needs::NONE),
+        picked(&sparse, 16, Needs::NONE),
     ];
     assert_eq!(edge_cuts, ["contiguous-eb+source"; 4]);
 }
