@@ -46,6 +46,12 @@ impl Mapped {
         &self.file[self.range.clone()]
     }
 
+    /// Kept out of line, so that indexing any other buffer stays short.
+    #[inline(never)]
+    fn items<T: Pod>(&self, len: usize) -> &[T] {
+        bytemuck::cast_slice(&self.bytes()[..len * size_of::<T>()])
+    }
+
     /// Some of them, if there are that many.
     pub fn part(&self, offset: usize, len: usize) -> Option<Self> {
         let start = self.range.start.checked_add(offset)?;
@@ -140,18 +146,18 @@ impl<T: Pod> Clone for Buffer<T> {
 impl<T: Pod> Deref for Buffer<T> {
     type Target = [T];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[T] {
         match &self.storage {
             Storage::Heap(items) => &items[..self.len],
             Storage::Pages(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
-            Storage::File(mapped) => bytemuck::cast_slice(&mapped.bytes()[..self.len * size_of::<T>()]),
+            Storage::File(mapped) => mapped.items(self.len),
         }
     }
 }
 
 impl<T: Pod> DerefMut for Buffer<T> {
-    #[inline]
+    #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
         if matches!(self.storage, Storage::File(_)) {
             self.detach();
