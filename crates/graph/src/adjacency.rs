@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use crate::blocks::{Blocks, End};
-use crate::{Buffer, EdgeChunk, Mapped, Weight};
+use crate::{Buffer, EdgeChunk, Mapped, Weight, is_weight};
 
 /// An edge, seen from one of its ends.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -115,7 +115,7 @@ impl<W: Weight> Adjacency<W> {
     /// What [`Self::bytes`] gave, if it is the edges of this many vertices.
     pub(crate) fn mapped([starts, links]: &[Mapped; 2], vertices: usize) -> Option<Self> {
         let (starts, links): (Buffer<usize>, Buffer<Link<W>>) = (starts.buffer()?, links.buffer()?);
-        let usable = |link: &Link<W>| ((link.neighbour as usize) < vertices) & (0.0..=f64::MAX).contains(&link.value());
+        let usable = |link: &Link<W>| ((link.neighbour as usize) < vertices) & is_weight(link.value());
         let valid = starts.len() == vertices + 1
             && (starts[0], starts[vertices]) == (0, links.len())
             && starts.is_sorted()

@@ -44,7 +44,7 @@ pub use partition::Partition;
 pub use stream::EdgeChunk;
 pub use tiles::{TILE_SOURCES, TileEdge, Tiles};
 pub use values::{EdgeValues, Values};
-pub use weights::{Weight, WeightWidth, Weights};
+pub use weights::{Weight, WeightWidth, Weights, is_weight};
 
 /// The most vertices, masters and mirrors together, that one partition holds.
 pub const MAX_LOCAL_VERTICES: usize = u32::MAX as usize;

@@ -16,26 +16,22 @@ pub const fn per_line<T>() -> usize {
 /// Starts loading `items[index]` into the cache. The index may be out of bounds.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let address = items.as_ptr().wrapping_add(index);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing that the program can see and faults at no address; every x86-64 has SSE.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
+    start_loading::<false, T>(items.as_ptr().wrapping_add(index));
 }
 
 /// As [`prefetch`], but only into the second level of the cache, which can have more loads under way.
 #[inline(always)]
 pub fn prefetch_far<T>(items: &[T], index: usize) {
-    let address = items.as_ptr().wrapping_add(index);
+    start_loading::<true, T>(items.as_ptr().wrapping_add(index));
+}
+
+#[inline(always)]
+fn start_loading<const FAR: bool, T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: as in `prefetch`.
+    // SAFETY: a prefetch reads nothing that the program can see and faults at no address; every x86-64 has SSE.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if FAR { _mm_prefetch::<_MM_HINT_T1>(address.cast()) } else { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;

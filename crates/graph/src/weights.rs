@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Buffer;
 
+/// Whether a number can be a weight: it is finite and not negative.
+#[inline]
+pub fn is_weight(number: f64) -> bool {
+    (0.0..=f64::MAX).contains(&number)
+}
+
 /// The types that weights are kept in, narrowest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum WeightWidth {

@@ -15,10 +15,15 @@ type Shared = (Buffer<u64>, [u32; 4]);
 pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
     let partitions = exchange.partitions();
     let survey = Survey::of_rows(exchange, &numbered);
-    // With one partition there is nothing to decide.
-    let policy = if partitions > 1 { survey.policy(options, needs)? } else { options.chosen()?.unwrap_or_default() };
-    policy.master.check(&survey.totals(options)).map_err(Error::Setting)?;
-    let cut = (partitions > 1).then(|| survey.cut(policy.clone(), options)).transpose()?;
+    let (policy, cut) = if partitions > 1 {
+        let cut = survey.cut(survey.policy(options, needs)?, options)?;
+        (cut.policy.clone(), Some(cut))
+    } else {
+        // With one partition there is nothing to decide, but a rule may still not suit the graph.
+        let policy = options.chosen()?.unwrap_or_default();
+        policy.master.check(&survey.totals(options)).map_err(Error::Setting)?;
+        (policy, None)
+    };
     drop(survey);
     let Numbered { mut facts, mut homes, shares, columns } = numbered;
 

@@ -1,6 +1,6 @@
 //! Runs a vertex program from its first values to its last, and makes a new graph of one that it has changed.
 
-use pregolya_graph::{Graph, Id, Values, WeightUse};
+use pregolya_graph::{Graph, Id, Values, WeightUse, is_weight};
 use pregolya_io::Shape;
 
 use super::blocks::{ByPartition, Carried, OwnEdges, StateOf};
@@ -89,7 +89,7 @@ fn replace_graph<P: VertexProgram>(graph: &mut Graph, states: Vec<StateOf<P>>) -
             Ok::<_, Error>((0..partition.masters().len() as u32).filter_map(take).chain(added).collect())
         })?;
     let facts = graph.facts();
-    let weighs = |(_, value): &(Id, P::Edge)| value.weight().is_some_and(|weight| (0.0..=f64::MAX).contains(&weight));
+    let weighs = |(_, value): &(Id, P::Edge)| value.weight().is_some_and(is_weight);
     let all_weigh = vertices.iter().map(|vertices| vertices.iter().all(|(_, (_, edges))| edges.iter().all(weighs)));
     let weighted = graph.exchange().all_reduce(all_weigh, |a, b| a && b)?;
     let shape = Shape { weighted, weights_named: facts.weights_named, text_ids: facts.text_ids, ..Shape::default() };

@@ -13,7 +13,7 @@ mod tables;
 use std::sync::Mutex;
 use std::sync::PoisonError;
 
-use pregolya_graph::{EdgeChunk, parse_integer};
+use pregolya_graph::{EdgeChunk, is_weight, parse_integer};
 
 use self::chunks::ChunkWriter;
 use self::interner::{Interner, Requests};
@@ -155,7 +155,7 @@ impl Drop for RowWriter<'_> {
 /// The weight, with −0 made 0, if it is finite and not negative.
 #[inline]
 pub(crate) fn usable_weight(weight: f64) -> Option<f64> {
-    (0.0..=f64::MAX).contains(&weight).then_some(weight + 0.0)
+    is_weight(weight).then_some(weight + 0.0)
 }
 
 #[inline(always)]
