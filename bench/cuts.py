@@ -26,23 +26,22 @@ def stats(scratch: Path, *arguments: object) -> Any:
     return json.loads((scratch / "stats.json").read_text())
 
 
-def simplify(edges: Path, scratch: Path) -> tuple[Path, Path]:
-    """Write the graph without repeats, loops or direction, and with ids from 0: as an edge list, and for METIS."""
+def simplify(edges: Path, scratch: Path) -> Path:
+    """Write the graph without repeats, loops or direction, as a METIS file."""
     ends = pl.read_csv(edges, separator=" ", has_header=False, columns=[0, 1]).to_numpy()
     ids, ends = np.unique(ends[ends[:, 0] != ends[:, 1]], return_inverse=True)
     matrix = sparse.csr_array((np.ones(len(ends), bool), ends.T), shape=(len(ids), len(ids)))
     matrix += matrix.T
-    plain, metis = scratch / "graph.el", scratch / "graph.metis"
-    pl.DataFrame(list(sparse.triu(matrix).coords)).write_csv(plain, separator=" ", include_header=False)
+    metis = scratch / "graph.metis"
     rows = pl.DataFrame({"row": matrix.tocoo().coords[0], "column": matrix.indices + 1})
     lines = rows.group_by("row", maintain_order=True).agg(pl.col("column").cast(str).str.join(" "))
     metis.write_text(f"{len(ids)} {matrix.nnz // 2}\n" + "\n".join(lines["column"]) + "\n")
-    return plain, metis
+    return metis
 
 
 def rows(edges: Path, scratch: Path, args: argparse.Namespace) -> list[str]:
-    plain, metis = simplify(edges, scratch)
-    common = [plain, "--partitions", args.partitions, "--threads", args.threads]
+    metis = simplify(edges, scratch)
+    common = [metis, "--partitions", args.partitions, "--threads", args.threads]
     ways: dict[str, list[object]] = {policy: ["--policy", policy] for policy in POLICIES}
     seconds = {}
     if shutil.which("gpmetis"):
@@ -65,7 +64,7 @@ def rows(edges: Path, scratch: Path, args: argparse.Namespace) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("graphs", nargs="*", default=["kron-18", "road-20"], help="KIND-SCALE, or a file of `src dst`")
+    parser.add_argument("graphs", nargs="*", default=["kron-20", "road-20"], help="KIND-SCALE, or a file of `src dst`")
     parser.add_argument("--partitions", type=int, default=16)
     add_common_arguments(parser)
     args = parser.parse_args()

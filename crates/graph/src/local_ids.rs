@@ -1,9 +1,8 @@
 //! The ids of a partition's masters and mirrors, for programs that see ids.
 
 use pregolya_exchange::Exchange;
-use rayon::prelude::*;
 
-use crate::{Ascending, Error, Homes, IdList, IdRef, Partition};
+use crate::{Error, Homes, IdList, IdRef, Partition};
 
 /// The id of every local vertex, and the local vertex of an id.
 pub struct LocalIds {
@@ -15,14 +14,7 @@ pub struct LocalIds {
 
 impl LocalIds {
     pub(crate) fn fetch(exchange: &Exchange, homes: &Homes, partitions: &[Partition]) -> Result<Vec<Self>, Error> {
-        let orders = exchange.each(partitions, |partition| {
-            if partition.mirror_indices().is_empty() {
-                return Ok::<_, Error>((partition.masters().clone(), Vec::new()));
-            }
-            let mut locals: Vec<u32> = (0..partition.local_vertices() as u32).collect();
-            locals.par_sort_by_key(|&local| partition.ordinal(local));
-            Ok((Ascending::from(locals.iter().map(|&local| partition.ordinal(local).0).collect::<Vec<_>>()), locals))
-        })?;
+        let orders = exchange.each(partitions, |partition| Ok::<_, Error>(partition.in_ordinal_order()))?;
         let ids = homes.ids_of(exchange, orders.iter().map(|(ordinals, _)| ordinals))?;
         exchange.each(ids.into_iter().zip(orders), |(ascending, (_, locals))| {
             let mut ranks = vec![0; locals.len()];

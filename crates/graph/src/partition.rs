@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::ordered::Order;
 use crate::{
     AnyLayouts, Ascending, Buffer, EdgeChunk, Mapped, Mirrors, OrderedEdges, Ordinal, StoredEdges, with_layouts,
@@ -73,6 +75,16 @@ impl Partition {
             Some(mirror) => self.mirrors.ordinals[mirror],
             None => self.masters.get(local as usize),
         })
+    }
+
+    /// The ordinals of the masters and mirrors, ascending, and the local index of each; or none, if there are no mirrors.
+    pub fn in_ordinal_order(&self) -> (Ascending, Vec<u32>) {
+        if self.mirror_indices().is_empty() {
+            return (self.masters.clone(), Vec::new());
+        }
+        let mut locals: Vec<u32> = (0..self.local_vertices() as u32).collect();
+        locals.par_sort_by_key(|&local| self.ordinal(local));
+        (locals.iter().map(|&local| self.ordinal(local).0).collect::<Vec<_>>().into(), locals)
     }
 
     /// The local edges.

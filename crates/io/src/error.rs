@@ -114,6 +114,14 @@ pub enum Cause {
         /// The options that settle it.
         options: &'static str,
     },
+    /// A line is not what its format allows there.
+    #[error("{0}; fix or remove this line")]
+    Malformed(String),
+    /// The ids of two sides overlap.
+    #[error(
+        "both sides of this bipartite graph are numbered from 1, so their ids would be merged; give each side ids of its own"
+    )]
+    TwoSided,
     /// The columns to read are not clear.
     #[error("{0}")]
     Columns(String),

@@ -7,6 +7,7 @@ mod error;
 mod prepared;
 mod read;
 mod rows;
+mod storage;
 mod write;
 
 pub use error::{Cause, Error};

@@ -3,6 +3,7 @@
 use pregolya_graph::{Ascending, Buffer, Ordinal, Values};
 use rayon::prelude::*;
 
+use crate::survey::ShareView;
 use crate::{Arrival, CutOptions, Endpoint, Error, Policy, Sight, Survey, Totals};
 
 /// Where a policy puts every master and edge.
@@ -69,11 +70,11 @@ impl Survey<'_> {
         }
         rule.check(&totals).map_err(Error::Setting)?;
         let masters = match rule.sight() {
-            Sight::Neighbours => self.score(rule, &degrees, &mut totals, options.imbalance)?,
+            Sight::Neighbours | Sight::Sketch => self.score(rule, &degrees, &mut totals, options.imbalance)?,
             Sight::Id | Sight::Degree => self.place_each(&policy, &degrees, &totals)?,
         };
 
-        let ordinals = || self.shares.iter().map(|share| share.ordinals);
+        let ordinals = || self.shares.iter().map(|share| &*share.ordinals);
         let seen = if policy.edge.sees_degrees() {
             self.homes.fetch(self.exchange, degrees.own, ordinals())?
         } else {
@@ -106,19 +107,25 @@ impl Survey<'_> {
     }
 }
 
-impl Cut {
-    /// The partition of each vertex of the graph that was surveyed.
-    pub fn masters(&self) -> Values<u16> {
-        Values(self.ends.iter().map(|ends| ends.masters.to_vec()).collect())
+impl Survey<'_> {
+    /// The partition that a cut gives each vertex of the graph that was surveyed.
+    pub fn masters(&self, cut: &Cut) -> Values<u16> {
+        let of_share = |(share, ends): (&ShareView<'_>, &Ends)| {
+            (0..share.masters() as u32).map(|master| ends.masters[share.name(master) as usize]).collect()
+        };
+        Values(self.shares.iter().zip(&cut.ends).map(of_share).collect())
     }
 
-    /// The partition of an edge of the graph that was surveyed, and whether each of its ends is a mirror there.
-    pub fn owner(&self, source: u32, target: u32) -> (usize, [bool; 2]) {
-        let ends = [source, target].map(|end| self.ends[0].get(end));
-        let owner = self.policy.edge.owner(ends[0], ends[1], &self.totals);
+    /// The partition that a cut gives an edge between two local vertices of one of the hosted partitions, and whether
+    /// each of its ends is a mirror there.
+    pub fn owner(&self, cut: &Cut, hosted: usize, edge: [u32; 2]) -> (usize, [bool; 2]) {
+        let ends = edge.map(|end| cut.ends[hosted].get(self.shares[hosted].name(end)));
+        let owner = cut.policy.edge.owner(ends[0], ends[1], &cut.totals);
         (owner, ends.map(|end| end.master != owner))
     }
+}
 
+impl Cut {
     /// The owner of each edge and, if the edges go both ways, of its reverse.
     pub(crate) fn owners(&self, ends: &Ends, edges: &[[u32; 2]], both_ways: bool) -> Result<[Vec<usize>; 2], Error> {
         let owners = |reversed| self.policy.edge.owners(ends, edges, reversed, &self.totals);

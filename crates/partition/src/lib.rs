@@ -7,6 +7,7 @@ mod auto;
 mod build;
 mod cut;
 pub mod masters;
+mod multilevel;
 mod numbering;
 pub mod owners;
 mod policy;
@@ -14,6 +15,7 @@ mod quality;
 mod route;
 mod rules;
 mod scoring;
+mod sketch;
 mod survey;
 
 pub use build::build;
@@ -22,6 +24,7 @@ pub use numbering::{Numbered, number};
 pub use policy::{CutOptions, EDGE_RULES, MASTER_RULES, Policy};
 pub use quality::Quality;
 pub use rules::{Arrival, EdgeRule, Endpoint, MasterRule, Part, Sight, Totals};
+pub use sketch::Sketch;
 pub use survey::Survey;
 
 /// Why rows could not be made into a graph.
@@ -45,11 +48,6 @@ pub enum Error {
     /// An option is out of range, or a rule does not suit the graph.
     #[error("{0}")]
     Setting(String),
-    /// A graph of several partitions was to be surveyed.
-    #[error(
-        "this graph is already cut; to cut it another way, start from its edge file or prepare it as one partition"
-    )]
-    AlreadyCut,
     /// A graph could not be arranged or queried.
     #[error(transparent)]
     Graph(#[from] pregolya_graph::Error),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pregolya_io::Cause;
 
-use crate::{Arrival, Error, MasterRule, Sight, Totals};
+use crate::{Arrival, Error, MasterRule, Sight, Sketch, Totals};
 
 /// A fixed hash of the id.
 pub struct Hash;
@@ -73,7 +73,8 @@ impl MasterRule for FennelByEdges {
     }
 }
 
-/// Many passes for a low cut, after Nishimura and Ugander, "Restreaming Graph Partitioning" (2013).
+/// The lowest cut: a multilevel plan and then, on a large dense graph, passes after
+/// Nishimura and Ugander, "Restreaming Graph Partitioning" (2013).
 pub struct Restream;
 
 impl MasterRule for Restream {
@@ -82,11 +83,15 @@ impl MasterRule for Restream {
     }
 
     fn sight(&self) -> Sight {
-        Sight::Neighbours
+        Sight::Sketch
+    }
+
+    fn plan(&self, sketch: &Sketch, start: Option<Vec<u16>>, totals: &Totals) -> Vec<u16> {
+        crate::multilevel::cut(sketch, totals.capacity as u64, totals.partitions, start)
     }
 
     fn passes(&self) -> usize {
-        20
+        10
     }
 }
 

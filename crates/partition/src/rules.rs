@@ -2,7 +2,7 @@
 
 use pregolya_graph::{IdRef, Ordinal};
 
-use crate::Ends;
+use crate::{Ends, Sketch};
 
 /// What a rule knows of the whole graph, and the user's settings.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +30,8 @@ pub enum Sight {
     Degree,
     /// Where its neighbours are, and how full the partitions are.
     Neighbours,
+    /// Before any vertex arrives, a [`Sketch`] of the whole graph.
+    Sketch,
 }
 
 /// A vertex that is being placed. What the rule's [`Sight`] does not include is zero or empty.
@@ -84,10 +86,17 @@ pub trait MasterRule: Send + Sync {
         1.0
     }
 
-    /// How many times a rule that sees neighbours goes over the vertices. With one pass they come in id order. With
-    /// more they come by falling degree, and each pass starts with no loads, but sees where the last left the neighbours.
+    /// How many times at most a rule that sees neighbours goes over the vertices. With one pass they come in id order.
+    /// With more they come by falling degree, and each pass starts with no loads, but sees where the last left the
+    /// neighbours. Passes end when they gain little, and the lowest cut is kept.
     fn passes(&self) -> usize {
         1
+    }
+
+    /// For a rule that sees sketches, the partition of each node, perhaps improving on a `start`. Passes follow only
+    /// if the plan passes the capacity, or the sketches were too small to show every vertex at the cut.
+    fn plan(&self, sketch: &Sketch, start: Option<Vec<u16>>, _totals: &Totals) -> Vec<u16> {
+        start.unwrap_or_else(|| vec![0; sketch.sizes().len()])
     }
 
     /// Refuses a graph whose counts do not suit the rule.

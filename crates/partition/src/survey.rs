@@ -1,10 +1,11 @@
 //! A look at a numbered graph's edges wherever they lie, from which a cut is worked out and measured.
 
+use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bytemuck::Pod;
 use pregolya_exchange::Exchange;
-use pregolya_graph::{Ascending, Buffer, EdgeChunk, Facts, Graph, Homes, Partition};
+use pregolya_graph::{Ascending, Buffer, EdgeChunk, Facts, Graph, Homes, Partition, with_layouts};
 
 use crate::{Error, Numbered};
 
@@ -24,16 +25,28 @@ pub struct Survey<'a> {
 
 /// The edges of one partition, between positions in a list of ordinals.
 pub(crate) struct ShareView<'a> {
-    pub ordinals: &'a Ascending,
+    pub ordinals: Cow<'a, Ascending>,
     edges: Edges<'a>,
 }
 
 enum Edges<'a> {
     Read(&'a [EdgeChunk]),
-    Built(&'a Partition),
+    /// With the position of each local index, unless that would change nothing, and whether the graph is undirected.
+    Built(&'a Partition, Vec<u32>, bool),
 }
 
 impl ShareView<'_> {
+    /// How many masters its partition has, if it is built.
+    pub fn masters(&self) -> usize {
+        if let Edges::Built(partition, ..) = self.edges { partition.masters().len() } else { 0 }
+    }
+
+    /// The position of a local index among the ordinals.
+    #[inline]
+    pub fn name(&self, local: u32) -> u32 {
+        if let Edges::Built(_, ranks, _) = &self.edges { *ranks.get(local as usize).unwrap_or(&local) } else { local }
+    }
+
     /// Folds the chunks on all threads, and gives each thread's result. Which chunks went into which is left to chance.
     pub fn fold<T: Send>(&self, new: impl Fn() -> T + Sync, add: impl Fn(&mut T, &EdgeChunk) + Sync) -> Vec<T> {
         let idle = Mutex::new(Vec::new());
@@ -44,9 +57,17 @@ impl ShareView<'_> {
             add(&mut total, chunk);
             lock().push(total);
         };
-        match self.edges {
+        match &self.edges {
             Edges::Read(chunks) => EdgeChunk::for_each(chunks, visit),
-            Edges::Built(partition) => partition.for_each_chunk(visit),
+            &Edges::Built(partition, ref ranks, both_ways) => partition.for_each_chunk(|chunk| {
+                if ranks.is_empty() && chunk.both_ways == both_ways {
+                    return visit(chunk);
+                }
+                // The two directions of an undirected edge may be stored apart; one of them stands for both.
+                let is_twin = |&[source, target]: &[u32; 2]| both_ways && !chunk.both_ways && source > target;
+                let ends = chunk.ends.iter().map(|ends| ends.map(|end| self.name(end))).filter(|ends| !is_twin(ends));
+                visit(&EdgeChunk { ends: ends.collect(), both_ways, ..EdgeChunk::default() });
+            }),
         }
         std::mem::take(&mut *lock())
     }
@@ -57,15 +78,25 @@ impl<'a> Survey<'a> {
         let shares = numbered
             .shares
             .iter()
-            .map(|share| ShareView { ordinals: &share.ordinals, edges: Edges::Read(&share.edges) });
+            .map(|share| ShareView { ordinals: Cow::Borrowed(&share.ordinals), edges: Edges::Read(&share.edges) });
         Self::new(exchange, numbered.facts, &numbered.homes, shares.collect(), None)
     }
 
-    /// A survey of a graph in one partition, which has its out-edges and in-edges.
-    pub fn of_graph(graph: &'a Graph) -> Result<Self, Error> {
-        let [partition] = graph.partitions() else { return Err(Error::AlreadyCut) };
-        let share = ShareView { ordinals: partition.masters(), edges: Edges::Built(partition) };
-        Ok(Self::new(graph.exchange(), *graph.facts(), graph.homes(), vec![share], Some(graph)))
+    /// A survey of a graph that has its edge stream or its out-edges.
+    pub fn of_graph(graph: &'a Graph) -> Self {
+        let shares = graph.partitions().iter().map(|partition| {
+            let (ordinals, locals) = partition.in_ordinal_order();
+            let mut ranks = vec![0; locals.len()];
+            locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+            ShareView {
+                ordinals: Cow::Owned(ordinals),
+                edges: Edges::Built(partition, ranks, graph.facts().undirected),
+            }
+        });
+        let has_neighbours =
+            |partition: &Partition| with_layouts!(partition.layouts(), layouts => layouts.in_edges().is_some());
+        let is_whole = graph.exchange().partitions() == 1 && graph.partitions().iter().all(has_neighbours);
+        Self::new(graph.exchange(), *graph.facts(), graph.homes(), shares.collect(), is_whole.then_some(graph))
     }
 
     fn new(
@@ -113,7 +144,7 @@ impl<'a> Survey<'a> {
         merge: impl Fn(&mut T, T) + Sync,
     ) -> Result<Vec<Buffer<T>>, Error> {
         let (_, inboxes) = self.exchange.round(self.shares.iter().zip(tables), |(share, table), outbox| {
-            for (home, positions) in self.homes.split(share.ordinals) {
+            for (home, positions) in self.homes.split(&share.ordinals) {
                 let items = Buffer::copied(&table[positions.start * width..positions.end * width]);
                 outbox.send(home, (share.ordinals.slice(positions), items));
             }

@@ -142,7 +142,7 @@ impl Chooser<'_> {
     fn default_weight(&self, dialect: &Dialect) -> Result<Option<usize>, Cause> {
         let third = match dialect.format {
             Format::Konect => dialect.has_own_weights && self.cells.len() >= 3,
-            Format::Csv | Format::Text => !self.is_header && self.cells.len() == 3,
+            _ => !self.is_header && self.cells.len() == 3,
         };
         Ok(self.only_one("--weight", names::WEIGHT)?.or(third.then_some(2)))
     }

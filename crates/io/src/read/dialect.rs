@@ -40,7 +40,8 @@ impl Dialect {
         let fail = |at: usize, cause| Err((Place { byte: 0, line: Some(1) }.after(&head[..at]), cause));
         let (extension, _) = crate::extension(path);
         let format = options.format.or(options.separator.map(|_| Format::Csv));
-        if let Some(name) = unread_format(&extension, head).filter(|_| format.is_none()) {
+        let format = format.or_else(|| super::declared::format_of(&extension, head));
+        if let Some(name) = unread_format(&extension).filter(|_| format.is_none()) {
             let remedy = if name == PACKED { "unpack this one" } else { "export the table as CSV" };
             let advice = format!("{remedy} or, if it is CSV or text already, pass --format");
             return fail(0, Cause::Unsupported(format!("{name} files cannot be read; {advice}")));
@@ -77,8 +78,7 @@ impl Dialect {
         });
         let konect = |word: usize| banner.get(word).copied().filter(|_| format == Format::Konect);
         if konect(0) == Some("bip") {
-            let cause = "both sides of a bipartite KONECT file are numbered from 1, so their ids would be merged";
-            return fail(0, Cause::Unsupported(format!("{cause}; give each side ids of its own")));
+            return fail(0, Cause::TwoSided);
         }
         let says_undirected = |line: &String| line.trim_start_matches(['#', ' ']).starts_with("undirected graph");
         let mut dialect = Self {
@@ -103,6 +103,7 @@ impl Dialect {
             }
             Format::Text if first_row.contains(&b'\t') => dialect.separator = Separator::Tabs(0),
             Format::Text | Format::Konect => {}
+            _ => return fail(0, Cause::Unsupported(format!("a vertex table cannot be a {format} file"))),
         }
         Ok(dialect)
     }
@@ -136,13 +137,8 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
 }
 
 /// Formats that would be misread as text.
-fn unread_format(extension: &str, head: &[u8]) -> Option<&'static str> {
+fn unread_format(extension: &str) -> Option<&'static str> {
     Some(match extension {
-        _ if head.starts_with(b"%%MatrixMarket") => "Matrix Market",
-        _ if head.starts_with(b"p sp ") || memchr::memmem::find(head, b"\np sp ").is_some() => "DIMACS",
-        "mtx" => "Matrix Market",
-        "graph" | "mgraph" | "metis" => "METIS",
-        "gr" => "DIMACS",
         "parquet" => "Parquet",
         "arrow" | "feather" | "ipc" => "Arrow",
         "json" | "jsonl" | "ndjson" => "JSON",

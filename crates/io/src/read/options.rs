@@ -11,6 +11,18 @@ pub enum Format {
     Text,
     /// Text whose first line is such as "% sym unweighted"
     Konect,
+    /// Matrix Market, with an edge for each entry
+    Mtx,
+    /// METIS, with a line of neighbours for each vertex
+    Metis,
+    /// The shortest-path format of DIMACS
+    Dimacs,
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| formatter.write_str(value.get_name()))
+    }
 }
 
 /// How to read an edge file and its vertex table.

@@ -7,24 +7,27 @@ use super::fields::{Field, Separator, Text, number};
 use super::options::Format;
 use super::plain::PlainShape;
 use super::plan::Plan;
+use super::scan::Lines;
 use super::source::{Failure, MAX_LINE_BYTES, Piece};
 use crate::Cause;
 use crate::error::excerpt;
 use crate::rows::{RowWriter, usable_weight};
 
-pub(super) struct Parser<'a> {
+impl Lines for Plan {
+    fn parse(&self, piece: Piece<'_>, _: u64, writer: &mut RowWriter<'_>) -> Result<(), Failure> {
+        Parser { plan: self, writer, fields: Vec::new(), record: String::new() }.parse(piece)
+    }
+}
+
+struct Parser<'a, 'w> {
     plan: &'a Plan,
-    writer: RowWriter<'a>,
+    writer: &'a mut RowWriter<'w>,
     fields: Vec<Field>,
     record: String,
 }
 
-impl<'a> Parser<'a> {
-    pub fn new(plan: &'a Plan, writer: RowWriter<'a>) -> Self {
-        Self { plan, writer, fields: Vec::new(), record: String::new() }
-    }
-
-    pub fn parse(&mut self, Piece { text, start }: Piece<'_>) -> Result<(), Failure> {
+impl Parser<'_, '_> {
+    fn parse(&mut self, Piece { text, start, .. }: Piece<'_>) -> Result<(), Failure> {
         let shape = PlainShape::of(self.plan).filter(|_| text.end <= MAX_LINE_BYTES);
         let lines = &text.bytes[..text.end];
         // Without quotes, every line is a row, and the piece can be read in two lanes.
@@ -32,18 +35,18 @@ impl<'a> Parser<'a> {
         let middle = middle.map_or(text.end, |at| text.end / 2 + at + 1);
         let mut lanes = [0..middle, middle..text.end];
         if let Some(shape) = shape {
-            shape.parse_short_rows(text, &mut lanes, &mut self.writer);
+            shape.parse_short_rows(text, &mut lanes, self.writer);
         }
         let mut ascii = None;
         for mut lane in lanes {
             while !lane.is_empty() {
                 if let Some(shape) = shape {
-                    shape.parse_short_rows(text, std::array::from_mut(&mut lane), &mut self.writer);
+                    shape.parse_short_rows(text, std::array::from_mut(&mut lane), self.writer);
                 }
                 let Some(at) = lane.clone().next() else { break };
                 let ascii = *ascii.get_or_insert_with(|| lines.is_ascii() && memchr::memchr(0, lines).is_none());
                 if let Some(shape) = shape.filter(|_| ascii) {
-                    shape.parse_rows(text, &mut lane, &mut self.writer);
+                    shape.parse_rows(text, &mut lane, self.writer);
                 }
                 if lane.start == at {
                     lane.start = self.parse_row(text, at, ascii).map_err(|cause| (start.after(&lines[..at]), cause))?;
@@ -70,9 +73,9 @@ impl<'a> Parser<'a> {
         }
         let fits = match dialect.format {
             Format::Csv => fields.len() == *width,
-            Format::Text => fields.len() >= *width,
             // KONECT leaves out the trailing columns of some rows.
             Format::Konect => columns.ends.iter().chain(&columns.weight).all(|&column| column < fields.len()),
+            _ => fields.len() >= *width,
         };
         if !fits {
             return Err(Cause::FieldCount { expected: *width, found: fields.len(), row: excerpt(row) });

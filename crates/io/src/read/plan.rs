@@ -10,11 +10,9 @@ use super::fields::{Separator, Text, number};
 use super::header::{self, FirstRow};
 use super::names;
 use super::options::{Format, Kind, ReadOptions};
-use super::source::{Failure, MAX_LINE_BYTES, Place, Source, padded};
+use super::source::{Failure, HEAD_BYTES, MAX_LINE_BYTES, Place, Source, padded};
 use crate::Cause;
 use crate::error::excerpt;
-
-const HEAD_BYTES: usize = 64 << 10;
 
 pub(super) struct Plan {
     pub dialect: Dialect,

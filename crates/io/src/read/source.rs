@@ -2,21 +2,23 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::read::MultiGzDecoder;
 
 use super::fields::{PADDING, Separator, Text, last_row_end};
-use crate::Cause;
+use super::scan::Body;
 use crate::rows::lock;
+use crate::storage::Object;
+use crate::{Cause, Error};
 
 /// The longest row.
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 
+/// How much of a file is looked at first, to see what it is.
+pub(super) const HEAD_BYTES: usize = 64 << 10;
 /// A piece stays in the L2 cache from being read to being parsed.
 const PIECE_BYTES: usize = 256 << 10;
 
@@ -37,9 +39,12 @@ impl Place {
 
 pub(super) type Failure = (Place, Cause);
 
+#[derive(Clone, Copy)]
 pub(super) struct Piece<'a> {
     pub text: Text<'a>,
     pub start: Place,
+    /// How many came before it, in a [`Sequence`].
+    pub number: usize,
 }
 
 pub(super) trait Pieces: Sync {
@@ -49,8 +54,9 @@ pub(super) trait Pieces: Sync {
 
 /// An open file, and as much of its start as has been looked at.
 pub(super) struct Source {
-    /// The file and its length, if it can be read at any place.
-    pub seekable: Option<(File, u64)>,
+    pub path: PathBuf,
+    /// The file, if it can be read at any place.
+    pub seekable: Option<Object>,
     stream: Stream,
     pub head: Vec<u8>,
 }
@@ -73,14 +79,22 @@ impl Stream {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self, Cause> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::try_open(path).map_err(|error| Cause::from(error).in_file(path))
+    }
+
+    fn try_open(path: &Path) -> io::Result<Self> {
         let (_, compressed) = crate::extension(path);
         let file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
         let metadata = file.metadata()?;
-        let seekable = if metadata.is_file() && !compressed { Some((file.try_clone()?, metadata.len())) } else { None };
+        let seekable = if metadata.is_file() && !compressed {
+            Some(Object { file: file.try_clone()?, len: metadata.len() })
+        } else {
+            None
+        };
         let reader: Box<dyn Read + Send> =
             if compressed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-        Ok(Self { seekable, stream: Stream { reader, compressed }, head: Vec::new() })
+        Ok(Self { path: path.into(), seekable, stream: Stream { reader, compressed }, head: Vec::new() })
     }
 
     /// Extends the head to `len` bytes, and tells whether that is the whole file.
@@ -89,9 +103,17 @@ impl Source {
     }
 
     /// The rows from a place in the head on, read by one thread at a time.
-    pub fn into_sequence(mut self, start: Place, separator: Separator) -> Sequence {
-        self.head.drain(..self.head.len().min(start.byte as usize));
-        Sequence { separator, state: Mutex::new((self.stream, self.head, Some(start))) }
+    pub fn sequence(&mut self, body: &Body) -> Sequence<'_> {
+        let rest = self.head.split_off(self.head.len().min(body.start.byte as usize));
+        let state = Mutex::new((&mut self.stream, rest, Some((body.start, 0))));
+        Sequence { separator: body.separator, longest_line: body.longest_line, state }
+    }
+
+    /// Names the file and, where the cause has one, the line.
+    pub fn locate(&self, (place, cause): Failure) -> Error {
+        let of_a_line = !matches!(cause, Cause::System(_) | Cause::Compression(_) | Cause::Unsupported(_));
+        let line = of_a_line.then(|| place.line.or_else(|| line_of(self.seekable.as_ref()?, place.byte).ok()));
+        Error::File { path: self.path.clone(), line: line.flatten(), cause }
     }
 }
 
@@ -108,16 +130,20 @@ pub(super) fn padded(buffer: &mut Vec<u8>, start: usize, mut end: usize) -> Text
 }
 
 /// Input that can only be read from start to end: compressed, a pipe, or with line ends within quotes.
-pub(super) struct Sequence {
+pub(super) struct Sequence<'s> {
     separator: Separator,
+    longest_line: usize,
     /// The stream, the start of a row that has been read from it, and the place of that row until the stream ends.
-    state: Mutex<(Stream, Vec<u8>, Option<Place>)>,
+    state: Mutex<(&'s mut Stream, Vec<u8>, Option<Next>)>,
 }
 
-impl Pieces for Sequence {
+/// Where a piece starts, and its number.
+type Next = (Place, usize);
+
+impl Pieces for Sequence<'_> {
     fn next<'a>(&self, buffer: &'a mut Vec<u8>) -> Result<Option<Piece<'a>>, Failure> {
         let (stream, carried, place) = &mut *lock(&self.state);
-        let Some(start) = place.take() else { return Ok(None) };
+        let Some((start, number)) = place.take() else { return Ok(None) };
         buffer.clear();
         buffer.append(carried);
         let end = loop {
@@ -126,21 +152,21 @@ impl Pieces for Sequence {
             }
             if let Some(end) = last_row_end(buffer, self.separator) {
                 carried.extend_from_slice(&buffer[end..]);
-                *place = Some(start.after(&buffer[..end]));
+                *place = Some((start.after(&buffer[..end]), number + 1));
                 break end;
             }
-            if buffer.len() > MAX_LINE_BYTES {
+            if buffer.len() > self.longest_line {
                 return Err((start, Cause::LineTooLong));
             }
         };
-        Ok(Some(Piece { text: padded(buffer, 0, end), start }))
+        Ok(Some(Piece { text: padded(buffer, 0, end), start, number }))
     }
 }
 
 /// The lines of a file that start within a range of its bytes.
 pub(super) struct Split<'a> {
-    file: &'a File,
-    file_len: u64,
+    file: &'a Object,
+    longest_line: usize,
     /// Where the first row of the whole file starts.
     first_row: u64,
     next: AtomicU64,
@@ -148,16 +174,16 @@ pub(super) struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    /// Split `index` of `count` of the rows in `rows`, which reach to the end of the file.
-    pub fn new(file: &'a File, rows: Range<u64>, index: usize, count: usize) -> Self {
-        let len = u128::from(rows.end.saturating_sub(rows.start));
-        let bound = |index: usize| rows.start + (len * index as u128 / count as u128) as u64;
-        Self { file, file_len: rows.end, first_row: rows.start, next: bound(index).into(), end: bound(index + 1) }
+    /// Split `index` of `count` of the rows from `first_row` on.
+    pub fn new(file: &'a Object, first_row: u64, longest_line: usize, index: usize, count: usize) -> Self {
+        let len = u128::from(file.len().saturating_sub(first_row));
+        let bound = |index: usize| first_row + (len * index as u128 / count as u128) as u64;
+        Self { file, longest_line, first_row, next: bound(index).into(), end: bound(index + 1) }
     }
 
     /// Reads so that `buffer[..len]`, or as much of it as the file has, holds the bytes from `from` on.
     fn fill(&self, buffer: &mut Vec<u8>, from: u64, filled: usize, len: usize) -> io::Result<usize> {
-        let len = (self.file_len - from).min(len as u64) as usize;
+        let len = (self.file.len() - from).min(len as u64) as usize;
         buffer.resize(buffer.len().max(len), 0);
         self.file.read_exact_at(&mut buffer[filled..len], from + filled as u64)?;
         Ok(len)
@@ -178,25 +204,27 @@ impl Pieces for Split<'_> {
 
         let mut filled = self.fill(buffer, origin, 0, last + 256).map_err(failure)?;
         let first_line = if origin == from { Some(0) } else { memchr::memchr(b'\n', &buffer[..last]).map(|at| at + 1) };
-        let Some(start) = first_line else { return Ok(Some(Piece { text: padded(buffer, 0, 0), start: place(0) })) };
+        let Some(start) = first_line else {
+            return Ok(Some(Piece { text: padded(buffer, 0, 0), start: place(0), number: 0 }));
+        };
         let end = loop {
             if let Some(at) = memchr::memchr(b'\n', &buffer[last..filled]) {
                 break last + at + 1;
             }
-            if origin + filled as u64 == self.file_len {
+            if origin + filled as u64 == self.file.len() {
                 break filled;
             }
-            if filled - last > MAX_LINE_BYTES {
+            if filled - last > self.longest_line {
                 return Err((place(last), Cause::LineTooLong));
             }
             filled = self.fill(buffer, origin, filled, 2 * filled).map_err(failure)?;
         };
-        Ok(Some(Piece { text: padded(buffer, start, end), start: place(start) }))
+        Ok(Some(Piece { text: padded(buffer, start, end), start: place(start), number: 0 }))
     }
 }
 
 /// The line that holds a byte of a file. It is counted only for a message, so that reading need not count lines.
-pub(super) fn line_of(file: &File, byte: u64) -> io::Result<u64> {
+fn line_of(file: &Object, byte: u64) -> io::Result<u64> {
     let mut buffer = vec![0; PIECE_BYTES];
     let mut place = Place { byte: 0, line: Some(1) };
     while place.byte < byte {

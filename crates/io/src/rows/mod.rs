@@ -122,6 +122,11 @@ impl RowWriter<'_> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn push_integers(&mut self, ends: [u64; 2], weight: f64) {
+        self.push_parsed(ends.map(|id| (&[][..], Some(id.into()))), weight, None);
+    }
+
     #[inline]
     pub(crate) fn push_small(&mut self, ends: [u32; 2], weight: f64) {
         self.small.push(ends, weight);

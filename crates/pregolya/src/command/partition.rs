@@ -76,7 +76,7 @@ impl PartitionCommand {
             let needs =
                 Needs { out_edges: true, in_edges: true, ordered_edges: self.edges_out.is_some(), ..Needs::NONE };
             let graph = session.load(&Loader { input: input.clone(), cut: CutOptions::default() }, needs)?;
-            let survey = Survey::of_graph(&graph)?;
+            let survey = Survey::of_graph(&graph);
             let policy = survey.policy(options, Needs::NONE)?;
             (session.stats.partitions, session.stats.policy) = (options.count(), policy.name.clone());
             if self.compare {
@@ -94,22 +94,27 @@ impl PartitionCommand {
             ));
             session.stats.quality = Some(quality);
             session.begin_writing();
-            self.write(session, &graph, &cut)
+            self.write(session, &graph, &survey, &cut)
         })
     }
 
-    fn write(&self, session: &mut Session<'_>, graph: &Graph, cut: &Cut) -> Result<(), Error> {
-        if let (Some(path), Some(edges)) = (&self.edges_out, graph.partitions()[0].ordered_edges()) {
-            let rows = (0..graph.facts().vertices as u32).flat_map(|source| {
-                edges.targets[edges.span(source..source + 1)].iter().map(move |&target| {
-                    let (partition, [src_is_mirror, dst_is_mirror]) = cut.owner(source, target);
-                    EdgeRow { partition, src_is_mirror, dst_is_mirror }
-                })
+    fn write(&self, session: &mut Session<'_>, graph: &Graph, survey: &Survey<'_>, cut: &Cut) -> Result<(), Error> {
+        if let Some(path) = &self.edges_out {
+            let rows = graph.partitions().iter().enumerate().filter_map(|(hosted, partition)| {
+                let edges = partition.ordered_edges()?;
+                let of_source = |source| {
+                    edges.targets[edges.span(source..source + 1)].iter().map(move |&target| {
+                        let (partition, [src_is_mirror, dst_is_mirror]) = survey.owner(cut, hosted, [source, target]);
+                        EdgeRow { partition, src_is_mirror, dst_is_mirror }
+                    })
+                };
+                Some((0..partition.masters().len() as u32).flat_map(of_source).collect())
             });
-            let rows = graph.own_edge_values(vec![rows.collect()]).map_err(ProgramError::from)?;
+            let rows = graph.own_edge_values(rows.collect()).map_err(ProgramError::from)?;
             session.write_file(&edge_table(graph, Some(rows))?, path, None)?;
         }
-        let table = Table::of_vertices::<Plain<_>>(graph, cut.masters().map(|&partition| VertexRow { partition }))?;
+        let table =
+            Table::of_vertices::<Plain<_>>(graph, survey.masters(cut).map(|&partition| VertexRow { partition }))?;
         session.write_result(&table, Summary::Groups, self.lines.then_some(&Lines as &dyn Writer))
     }
 }

@@ -20,7 +20,7 @@ const MAX_THREADS: usize = 4096;
 /// The options that all commands have.
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The edge file: CSV, TSV or text split on blanks, perhaps in gzip; a prepared graph; or - for standard input
+    /// The edge file: CSV, TSV, text split on blanks, Matrix Market, METIS or DIMACS, perhaps in gzip; a prepared graph; or - for standard input
     #[arg(value_name = "EDGES")]
     pub edges: PathBuf,
     /// Write the result here, such as to a .csv or .tsv. Without it, a pipe gets all rows and a terminal gets a summary

@@ -2,6 +2,7 @@
 
 mod broadcast;
 mod closed_forms;
+mod declared;
 mod jobs;
 mod one_answer;
 mod partitioning;

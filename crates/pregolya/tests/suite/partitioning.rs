@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 use pregolya::algorithms::{Bfs, Components, PageRank, Sssp};
 use pregolya::partition::{EDGE_RULES, MASTER_RULES, Quality, Survey};
 use pregolya::{CutOptions, Engine, Graph, IdRef, Loader, Needs};
@@ -13,10 +13,10 @@ const WHOLE: Needs = Needs { out_edges: true, in_edges: true, ..Needs::NONE };
 
 /// The master of each vertex, the owner of each of the given edges, and the quality.
 fn surveyed(graph: &Graph, options: &CutOptions, arcs: &[(usize, usize, f64)]) -> (Vec<usize>, Vec<usize>, Quality) {
-    let survey = Survey::of_graph(graph).unwrap();
+    let survey = Survey::of_graph(graph);
     let cut = survey.cut(survey.policy(options, Needs::NONE).unwrap(), options).unwrap();
-    let owners = arcs.iter().map(|arc| cut.owner(arc.0 as u32, arc.1 as u32).0).collect();
-    (cut.masters().0[0].iter().map(|&master| master.into()).collect(), owners, survey.quality(&cut).unwrap())
+    let owners = arcs.iter().map(|arc| survey.owner(&cut, 0, [arc.0 as u32, arc.1 as u32]).0).collect();
+    (survey.masters(&cut).0[0].iter().map(|&master| master.into()).collect(), owners, survey.quality(&cut).unwrap())
 }
 
 fn built_masters(graph: &Graph) -> Vec<usize> {
@@ -41,35 +41,32 @@ fn serial_masters(sample: &Sample, rule: &str, inward: bool, k: usize) -> (Vec<u
     };
     let capacity = (n as f64 / k as f64 * 1.03).max(n.div_ceil(k) as f64);
     let alpha = sample.edges.len() as f64 * (k as f64).sqrt() / (n as f64).powf(1.5);
-    let mut order: Vec<usize> = (0..n).collect();
-    order.sort_by_key(|&v| if rule == "restream" { u64::MAX - degrees[v] } else { 0 });
 
     let mut masters = vec![k; n];
-    for _ in 0..if rule == "restream" { 20 } else { 1 } {
-        let mut loads = vec![0.0f64; k];
-        for &v in &order {
-            let neighbours = |p| {
-                sample
-                    .edges
-                    .iter()
-                    .filter(|&&(a, b, _)| a != b && (a == v && masters[b] == p || b == v && masters[a] == p))
-                    .count() as f64
-            };
-            let fits = |p: usize| loads[p] + size(v) <= capacity;
-            let score = |p: usize| match rule {
-                _ if !fits(p) => f64::NEG_INFINITY,
-                "restream" => neighbours(p) * (1.0 - loads[p] / capacity),
-                _ => neighbours(p) - alpha * 1.5 * loads[p].sqrt(),
-            };
-            masters[v] = match rule {
-                "hash" => (IdRef::Integer(sample.ids[v].parse().unwrap()).stable_hash() % k as u64) as usize,
-                "contiguous" => v / n.div_ceil(k),
-                "contiguous-eb" => by_edges(v),
-                "fennel-eb" if degrees[v] > 5 && fits(by_edges(v)) => by_edges(v),
-                _ => (0..k).min_by(|&a, &b| (score(b), loads[a]).partial_cmp(&(score(a), loads[b])).unwrap()).unwrap(),
-            };
-            loads[masters[v]] += size(v);
-        }
+
+    let mut loads = vec![0.0f64; k];
+    for v in 0..n {
+        let neighbours = |p| {
+            sample
+                .edges
+                .iter()
+                .filter(|&&(a, b, _)| a != b && (a == v && masters[b] == p || b == v && masters[a] == p))
+                .count() as f64
+        };
+        let fits = |p: usize| loads[p] + size(v) <= capacity;
+        let score = |p: usize| match rule {
+            _ if !fits(p) => f64::NEG_INFINITY,
+
+            _ => neighbours(p) - alpha * 1.5 * loads[p].sqrt(),
+        };
+        masters[v] = match rule {
+            "hash" => (IdRef::Integer(sample.ids[v].parse().unwrap()).stable_hash() % k as u64) as usize,
+            "contiguous" => v / n.div_ceil(k),
+            "contiguous-eb" => by_edges(v),
+            "fennel-eb" if degrees[v] > 5 && fits(by_edges(v)) => by_edges(v),
+            _ => (0..k).min_by(|&a, &b| (score(b), loads[a]).partial_cmp(&(score(a), loads[b])).unwrap()).unwrap(),
+        };
+        loads[masters[v]] += size(v);
     }
     (masters, degrees)
 }
@@ -84,7 +81,12 @@ fn every_pair_of_rules_follows_its_formulas_and_is_built_as_it_was_measured() {
             let (cut, way) = (Cut::Named(k, master, edge), format!("seed {seed}, {master}+{edge}"));
             let (masters, owners, quality) = surveyed(&whole, &cut.options(), &arcs);
             let (expected, d) = serial_masters(&sample, master, edge == "target", k);
-            assert_eq!(masters, expected, "{way}");
+            if master == "restream" {
+                let capacity = (vertices * 103 / 100 / k).max(vertices.div_ceil(k));
+                assert!(masters.iter().counts().values().all(|&load| load <= capacity), "{way}");
+            } else {
+                assert_eq!(masters, expected, "{way}");
+            }
             let owner = |&(s, t, _): &(usize, usize, f64)| match edge {
                 "target" => masters[t],
                 "hybrid" if d[s] > 5 => masters[t],
@@ -108,6 +110,9 @@ fn every_pair_of_rules_follows_its_formulas_and_is_built_as_it_was_measured() {
             );
 
             let built = files.load(cut, Needs::NONE).unwrap();
+            let again = Survey::of_graph(&built);
+            let same_cut = again.cut(cut.options().chosen().unwrap().unwrap(), &cut.options()).unwrap();
+            assert_eq!(again.quality(&same_cut).unwrap(), quality, "{way}");
             assert_eq!(built_masters(&built), masters, "{way}");
             assert_eq!(
                 built.partitions().iter().map(|partition| partition.local_vertices()).sum::<usize>(),
@@ -120,7 +125,7 @@ fn every_pair_of_rules_follows_its_formulas_and_is_built_as_it_was_measured() {
 
 #[test]
 fn many_streams_give_one_assignment_within_the_capacity() {
-    let sample = Sample::random(0, 100_000, 250_000);
+    let sample = Sample::random(0, 140_000, 250_000);
     let files = [0, 1].map(|order| sample.write(order));
     let whole = files[0].load(Cut::Contiguous(1), WHOLE).unwrap();
     let random = surveyed(&whole, &Cut::Named(5, "hash", "source").options(), &[]).2.edge_cut;
@@ -132,6 +137,22 @@ fn many_streams_give_one_assignment_within_the_capacity() {
             "{master}: {quality:?}"
         );
         assert!(on_threads(7, || built_masters(&files[1].load(cut, Needs::NONE).unwrap())) == masters, "{master}");
+    }
+}
+
+/// Both have their ids shuffled, and the larger is too large to be its own sketch.
+#[test]
+fn restream_comes_close_to_the_best_cut_of_a_grid() {
+    for side in [60, 400] {
+        let mut names = Vec::from_iter(0..side * side);
+        fastrand::Rng::with_seed(0).shuffle(&mut names);
+        let steps = iproduct!(0..side, 1..side).flat_map(|(a, b)| [(a * side + b, 1), (b * side + a, side)]);
+        let grid = Sample::numbered(side * side, steps.map(|(at, step)| (names[at], names[at - step])), true);
+        let (files, cut) = (grid.write(0), Cut::Named(4, "restream", "source"));
+        let (masters, _, quality) = surveyed(&files.load(Cut::Contiguous(1), WHOLE).unwrap(), &cut.options(), &[]);
+        let over_two_lines = quality.edge_cut * grid.edges.len() as f64 / (2 * side) as f64;
+        assert!(over_two_lines < 1.4 && quality.vertex_imbalance <= 1.03, "{over_two_lines}, {quality:?}");
+        assert!(built_masters(&files.load(cut, Needs::NONE).unwrap()) == masters);
     }
 }
 

@@ -13,14 +13,14 @@ fn from_one() -> Sssp {
     Sssp { sources: vec!["1".into()] }
 }
 
-fn gzip(text: &str) -> Vec<u8> {
+pub fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     encoder.write_all(text.as_bytes()).unwrap();
     encoder.finish().unwrap()
 }
 
 /// The result or the message, which must be the same for every cut.
-fn outcome(files: &Files, algorithm: &impl Algorithm) -> Result<String, String> {
+pub fn outcome(files: &Files, algorithm: &impl Algorithm) -> Result<String, String> {
     let run = |partitions| {
         files.try_run(algorithm, Cut::Contiguous(partitions), Engine::default()).map_err(|error| error.to_string())
     };
@@ -30,7 +30,7 @@ fn outcome(files: &Files, algorithm: &impl Algorithm) -> Result<String, String> 
 }
 
 #[track_caller]
-fn assert_refused(files: &Files, algorithm: &impl Algorithm, mentions: &[&str]) {
+pub fn assert_refused(files: &Files, algorithm: &impl Algorithm, mentions: &[&str]) {
     let message = outcome(files, algorithm).expect_err(&format!("accepted an input that should mention {mentions:?}"));
     assert!(mentions.iter().all(|word| message.contains(word)), "{message:?} lacks one of {mentions:?}");
 }
@@ -112,7 +112,6 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
         ("e.txt", b"New York;Boston\n", &["--format csv"]),
         ("e.txt", b"a b\nNew York Boston\n", &["e.txt:2:", "found 3"]),
         ("e.txt", b"a -> b\n", &["--dst 3"]),
-        ("e.txt", b"c roads\np sp 2 1\na 1 2 5\n", &["DIMACS"]),
         ("e.csv", b"0,1\n5,6\n", &["--header", "--no-header"]),
         ("e.csv", b"1,2,note\n3,4,5\n", &["--header", "--no-header"]),
         ("e.txt", numbers_below_words.as_bytes(), &["--header", "--no-header"]),
@@ -124,7 +123,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
         ("e.txt", b"a b\n\"New York\" c\n", &["e.txt:2:", "--format csv"]),
         ("e.txt", long_id.as_bytes(), &["e.txt:2:", "65536 bytes"]),
         ("e.txt", b"1 2\n10 2.00\n", &["\"2\"", "\"2.00\""]),
-        ("e.txt", b"%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n", &["Matrix Market"]),
+        ("e.graphml", b"<graphml>", &["GraphML"]),
     ];
     for (name, content, mentions) in refusals {
         assert_refused(&Files::new(name, content), &Components::default(), mentions);

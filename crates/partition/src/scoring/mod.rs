@@ -5,19 +5,20 @@
 //! barrier, the streams' additions to each partition are admitted in stream order while they fit, and the rest are tried
 //! again. So threads and workers share the streams out in any way, and the assignment stays the same.
 
+mod planning;
+mod stage;
+
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use itertools::{Itertools, izip};
-use pregolya_graph::{
-    Adjacency, Buffer, Chosen, EdgeChunk, Facts, Graph, IdList, Needs, Partition, Side, Values, Weight, with_layouts,
-};
+use pregolya_graph::{Buffer, Graph, IdList, Partition, Values};
 use rayon::prelude::*;
 
+use self::planning::Planner;
+use self::stage::{for_each_neighbour, share_with_mirrors};
 use crate::cut::{Degrees, checked};
-use crate::numbering::Share;
-use crate::owners::Source;
-use crate::{Arrival, CutOptions, Error, MasterRule, Numbered, Part, Policy, Survey, Totals};
+use crate::{Arrival, Error, MasterRule, Part, Sight, Survey, Totals};
 
 const MOST_STREAMS: u64 = 64;
 
@@ -27,20 +28,12 @@ const VERTICES_A_STREAM: u64 = 1 << 15;
 /// About how many barriers a pass has.
 const BARRIERS: usize = 256;
 
+/// Passes end once one of them lowers the cut by less than one part in this many.
+const LEAST_GAIN: u64 = 50;
 const UNPLACED: u16 = u16::MAX;
 
 fn stream_len(vertices: u64) -> u64 {
     vertices.div_ceil((vertices / VERTICES_A_STREAM).clamp(1, MOST_STREAMS)).max(1)
-}
-
-/// Keeps each stream within one partition.
-struct WholeStreams;
-
-impl MasterRule for WholeStreams {
-    fn master(&self, vertex: &Arrival<'_>, totals: &Totals) -> usize {
-        let len = stream_len(totals.vertices);
-        (vertex.vertex.0 / len * totals.partitions as u64 / totals.vertices.div_ceil(len)) as usize
-    }
 }
 
 /// What one partition knows while its streams run.
@@ -69,7 +62,7 @@ struct Shared<'a> {
     totals: Totals,
     loads: Vec<f64>,
     streams: f64,
-    undirected: bool,
+    stage: &'a Graph,
 }
 
 impl Survey<'_> {
@@ -81,7 +74,7 @@ impl Survey<'_> {
         totals: &mut Totals,
         imbalance: f64,
     ) -> Result<Vec<Buffer<u16>>, Error> {
-        let (graph, exchange) = (self.neighbourhoods()?, self.exchange);
+        let (graph, exchange) = (self.stage()?, self.exchange);
         let masters = || graph.partitions().iter().map(Partition::masters);
         let [own, before] = [degrees.own, &degrees.before].map(|tables| self.homes.fetch(exchange, tables, masters()));
         let hosts = izip!(graph.partitions(), self.homes.ids_of(exchange, masters())?, own?, before?).map(
@@ -106,17 +99,54 @@ impl Survey<'_> {
         let mean = sizes.iter().sum::<f64>() / totals.partitions as f64;
         totals.capacity = (mean * (1.0 + imbalance)).max((mean - 1e-6).ceil());
 
-        let undirected = graph.facts().undirected;
-        let mut shared = Shared { rule, totals: *totals, loads: Vec::new(), streams: sizes.len() as f64, undirected };
-        for _ in 0..rule.passes().max(1) {
+        let mut shared = Shared { rule, totals: *totals, loads: Vec::new(), streams: sizes.len() as f64, stage: graph };
+        let current = |hosts: &[(Vec<Stream>, Host<'_>)]| {
+            Values(hosts.iter().map(|(_, host)| host.placed[..host.partition.masters().len()].to_vec()).collect())
+        };
+        let (mut passes, mut best, mut last_cut) = (rule.passes().max(1), None, u64::MAX);
+        if rule.sight() == Sight::Sketch {
+            let (plans, is_final) = Planner { graph, rule, totals }.plan()?;
+            for ((streams, host), plan) in hosts.iter_mut().zip(plans) {
+                streams
+                    .iter_mut()
+                    .for_each(|stream| stream.own = stream.vertices().map(|vertex| plan[vertex as usize]).collect());
+                host.placed = plan;
+            }
+            if self.fits(&shared, &hosts)? {
+                best = Some((cut_edges(graph, &hosts)?, current(&hosts)));
+                passes = if is_final { 0 } else { passes };
+            }
+        }
+        for _ in 0..passes {
             shared.loads = vec![0.0; totals.partitions];
             for (streams, host) in &mut hosts {
-                streams.par_iter_mut().for_each(|stream| stream.refill(host, rule.passes() > 1));
+                streams.par_iter_mut().for_each(|stream| stream.refill(host, passes > 1));
             }
             while self.barrier(&mut shared, &mut hosts)? {}
+            let cut = if passes > 1 || best.is_some() { cut_edges(graph, &hosts)? } else { 0 };
+            if best.as_ref().is_none_or(|(least, _)| cut < *least) {
+                best = Some((cut, current(&hosts)));
+            }
+            if std::mem::replace(&mut last_cut, cut) <= cut + cut / LEAST_GAIN {
+                break;
+            }
         }
-        let placed = hosts.into_iter().map(|(streams, _)| streams.into_iter().flat_map(|stream| stream.own).collect());
-        Ok(graph.to_homes(Values(placed.collect()))?.into_iter().map(Buffer::from).collect())
+        let placed = best.map_or_else(|| current(&hosts), |(_, placed)| placed);
+        Ok(graph.to_homes(placed)?.into_iter().map(Buffer::from).collect())
+    }
+
+    /// Whether no partition is past its capacity.
+    fn fits(&self, Shared { rule, totals, .. }: &Shared<'_>, hosts: &[(Vec<Stream>, Host<'_>)]) -> Result<bool, Error> {
+        let loads = |host: &Host<'_>, stream: &Stream| {
+            let mut loads = vec![0.0; totals.partitions];
+            for (vertex, &part) in stream.vertices().zip(&stream.own) {
+                loads[usize::from(part)] += rule.size(host.degrees[vertex as usize], totals);
+            }
+            loads
+        };
+        let local = hosts.iter().map(|(streams, host)| streams.iter().map(|stream| loads(host, stream)).collect_vec());
+        let all = self.exchange.all_gather(local)?.concat();
+        Ok((0..totals.partitions).all(|part| all.iter().map(|loads| loads[part]).sum::<f64>() <= totals.capacity))
     }
 
     /// Lets every stream place some vertices, and shares what they did. Tells whether any did.
@@ -141,50 +171,34 @@ impl Survey<'_> {
         let verdicts =
             proposals.iter().map(|streams| streams.iter().map(|(added, _)| admit(added)).collect_vec()).collect_vec();
 
-        let (_, inboxes) = exchange.round(
-            hosts.iter_mut().zip(&verdicts[exchange.hosted()]),
-            |((streams, host), verdicts), outbox| {
-                let mut moved = Vec::new();
-                streams
-                    .iter_mut()
-                    .zip(verdicts)
-                    .for_each(|(stream, admitted)| stream.settle(&mut host.placed, admitted, &mut moved));
-                let placed = |master| host.placed[master as usize];
-                host.partition
-                    .mirrors()
-                    .to_mirrors(Side::All, Chosen::Listed(&moved), placed, |to, update| outbox.send(to, update));
-                Ok::<_, Error>(())
-            },
-        )?;
-        exchange.each(hosts.iter_mut().zip(inboxes), |((_, host), inbox)| {
-            let (mirrors, placed) = (host.partition.mirrors(), &mut host.placed[..]);
-            inbox.iter().try_for_each(|(from, update)| {
-                mirrors.at_mirrors(Side::All, *from, update, |mirror, part| placed[mirror as usize] = part)
-            })
-        })?;
+        let moved = hosts.iter_mut().zip(&verdicts[exchange.hosted()]).map(|((streams, host), verdicts)| {
+            let mut moved = Vec::new();
+            streams
+                .iter_mut()
+                .zip(verdicts)
+                .for_each(|(stream, admitted)| stream.settle(&mut host.placed, admitted, &mut moved));
+            moved
+        });
+        let moved = moved.collect_vec();
+        share_with_mirrors(shared.stage, hosts.iter_mut().map(|(_, host)| &mut host.placed), &moved)?;
         Ok(busy)
     }
+}
 
-    /// A graph in which each vertex has all its neighbours at its master, and each stream is within one partition.
-    fn neighbourhoods(&self) -> Result<&Graph, Error> {
-        if let Some(graph) = self.whole.or(self.stage.get()) {
-            return Ok(graph);
-        }
-        let both_ways =
-            |chunk: &EdgeChunk| EdgeChunk { ends: chunk.ends.clone(), both_ways: true, ..EdgeChunk::default() };
-        let shares = self.shares.iter().map(|share| Share {
-            ordinals: share.ordinals.clone(),
-            edges: share.fold(Vec::new, |chunks, chunk| chunks.push(both_ways(chunk))).into_iter().flatten().collect(),
-        });
-        let facts = Facts { undirected: true, weighted: false, ..self.facts };
-        let numbered =
-            Numbered { facts, homes: self.homes.clone(), shares: shares.collect(), columns: Default::default() };
-        let rules = Some(Policy::new("streams", WholeStreams, Source));
-        let options = CutOptions { rules, ..CutOptions::into_parts(self.exchange.partitions()) };
-        let mut stage = crate::build(self.exchange, numbered, &options, Needs::NONE)?;
-        stage.arrange(Needs { out_edges: true, ..Needs::NONE })?;
-        Ok(self.stage.get_or_init(|| stage))
-    }
+/// How many edges have their ends in different partitions, counted from both ends.
+fn cut_edges(stage: &Graph, hosts: &[(Vec<Stream>, Host<'_>)]) -> Result<u64, Error> {
+    let local = hosts.iter().map(|(_, Host { partition, placed, .. })| {
+        let (placed, masters) = (&placed[..], (0..partition.masters().len() as u32).into_par_iter());
+        let of_master = |master: u32| {
+            let mut cut = 0;
+            for_each_neighbour(stage, partition, master, |other| {
+                cut += u64::from(placed[other as usize] != placed[master as usize])
+            });
+            cut
+        };
+        masters.with_min_len(1 << 12).map(of_master).sum::<u64>()
+    });
+    Ok(stage.exchange().all_reduce(local, |a, b| a + b)?)
 }
 
 impl Host<'_> {
@@ -227,10 +241,10 @@ impl Stream {
                 let expected = (load + shared.streams * added).min(totals.capacity.max(load + added));
                 *part = Part { neighbours: 0, load: expected, fits: load + added + size <= totals.capacity };
             }
-            with_layouts!(host.partition.layouts(), layouts => {
-                for edges in [layouts.out_edges(), layouts.in_edges().filter(|_| !shared.undirected)].into_iter().flatten() {
-                    self.count_neighbours(edges, vertex, &host.placed, &mut parts);
-                }
+            let (own, placed) = (&self.own[..], &host.placed[..]);
+            for_each_neighbour(shared.stage, host.partition, vertex, |other| {
+                let part = own.get(other.wrapping_sub(self.first) as usize).unwrap_or(&placed[other as usize]);
+                parts.get_mut(usize::from(*part)).into_iter().for_each(|part| part.neighbours += 1);
             });
             let (id, degrees_before) = (host.ids.get(index), host.degrees_before[index]);
             let arrival = Arrival { vertex: host.partition.ordinal(vertex), id, degree, degrees_before, parts: &parts };
@@ -240,16 +254,6 @@ impl Stream {
             self.proposed.push(vertex);
         }
         Ok((self.added.clone(), self.proposed.len()))
-    }
-
-    #[inline]
-    fn count_neighbours<W: Weight>(&self, edges: &Adjacency<W>, vertex: u32, placed: &[u16], parts: &mut [Part]) {
-        for neighbour in edges.of(vertex).iter().map(|link| link.neighbour).filter(|&neighbour| neighbour != vertex) {
-            let part = self.own.get(neighbour.wrapping_sub(self.first) as usize).unwrap_or(&placed[neighbour as usize]);
-            if let Some(part) = parts.get_mut(usize::from(*part)) {
-                part.neighbours += 1;
-            }
-        }
     }
 
     /// Keeps the proposals for the partitions that admitted them, and takes the others back.

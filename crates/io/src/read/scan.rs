@@ -1,0 +1,128 @@
+//! Shares the pieces of a text file among partitions and threads.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use pregolya_exchange::{Exchange, Phase};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::fields::{Separator, Text};
+use super::source::{Failure, Piece, Pieces, Place, Source, Split};
+use crate::rows::{RowWriter, lock};
+use crate::{Cause, Error, Rows};
+
+/// How the lines of a file become rows.
+pub(super) trait Lines: Sync {
+    /// Whether a record means something by its number, so that pieces must be told how many came before.
+    const NUMBERED: bool = false;
+
+    /// How many records some lines hold, if they are numbered.
+    fn count(&self, _text: Text<'_>) -> u64 {
+        0
+    }
+
+    fn parse(&self, piece: Piece<'_>, records_before: u64, writer: &mut RowWriter<'_>) -> Result<(), Failure>;
+}
+
+/// The part of a file that holds its rows.
+pub(super) struct Body {
+    pub start: Place,
+    pub separator: Separator,
+    pub longest_line: usize,
+    pub weighted: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+enum Trouble {
+    /// Up to here every piece began with a row. This one ends within quotes, so lines are not rows.
+    Quotes,
+    Other,
+}
+
+/// The rows of each hosted partition: those of its range of the file or, if that cannot be split, a piece from
+/// each turn.
+pub(super) fn scan<L: Lines>(
+    exchange: &Exchange,
+    source: &mut Source,
+    body: &Body,
+    lines: &L,
+) -> Result<Vec<Rows>, Error> {
+    let no_rows = || exchange.hosted().map(|_| Rows::new(body.weighted)).collect::<Vec<_>>();
+    let (progress, partitions) = (exchange.progress(), exchange.partitions());
+    let len = source.seekable.as_ref().map(|file| file.len());
+    if let Some(file) = &source.seekable {
+        progress.begin(Phase::Read, len);
+        let (rows, split) =
+            (no_rows(), |index| Split::new(file, body.start.byte, body.longest_line, index, partitions));
+        let mut counts = vec![0; partitions];
+        if L::NUMBERED && partitions > 1 {
+            let own = exchange.each(exchange.hosted(), |index| count_records(&split(index), lines));
+            counts = exchange.all_gather(own.map_err(|failure| source.locate(failure))?)?;
+        }
+        let outcome = exchange.each(exchange.hosted().zip(&rows), |(index, rows)| {
+            let before = counts[..index].iter().sum();
+            parse_pieces(exchange, &split(index), lines, before, std::slice::from_ref(rows), |_| Some(0))
+        });
+        let trouble = |_| match &outcome {
+            Ok(_) => None,
+            Err((_, Cause::UnclosedQuote)) => Some(Trouble::Quotes),
+            Err(_) => Some(Trouble::Other),
+        };
+        if exchange.all_reduce(exchange.hosted().map(trouble), Option::or)? != Some(Trouble::Quotes) {
+            outcome.map_err(|failure| source.locate(failure))?;
+            progress.advance(0)?;
+            return Ok(rows);
+        }
+    }
+    progress.begin(Phase::Read, len);
+    let (rows, hosted) = (no_rows(), exchange.hosted());
+    let dealt = |number: usize| hosted.contains(&(number % partitions)).then(|| number % partitions - hosted.start);
+    if !hosted.is_empty() {
+        let outcome = parse_pieces(exchange, &source.sequence(body), lines, 0, &rows, dealt);
+        outcome.map_err(|failure| source.locate(failure))?;
+    }
+    progress.advance(0)?;
+    Ok(rows)
+}
+
+fn count_records(pieces: &impl Pieces, lines: &impl Lines) -> Result<u64, Failure> {
+    let (mut buffer, mut count) = (Vec::new(), 0);
+    while let Some(piece) = pieces.next(&mut buffer)? {
+        count += lines.count(piece.text);
+    }
+    Ok(count)
+}
+
+/// Parses on all threads, into the rows that `dealt` gives for each piece's number. Of several failures it gives the
+/// first in the file. It stops early if the run is cancelled.
+fn parse_pieces<L: Lines>(
+    exchange: &Exchange,
+    pieces: &impl Pieces,
+    lines: &L,
+    records_before: u64,
+    rows: &[Rows],
+    dealt: impl Fn(usize) -> Option<usize> + Sync,
+) -> Result<(), Failure> {
+    let (stopped, records) = (AtomicBool::new(false), Mutex::new(records_before));
+    let work = || {
+        let (mut writers, mut buffer) = (Vec::from_iter(rows.iter().map(Rows::writer)), Vec::new());
+        while !stopped.load(Relaxed) {
+            let turn = L::NUMBERED.then(|| lock(&records));
+            let Some(piece) = pieces.next(&mut buffer)? else { break };
+            let before = turn.map_or(0, |mut records| {
+                let after = *records + lines.count(piece.text);
+                std::mem::replace(&mut *records, after)
+            });
+            let Some(writer) = dealt(piece.number).map(|index| &mut writers[index]) else { continue };
+            if exchange.progress().advance(piece.text.end as u64).is_err() {
+                break;
+            }
+            lines.parse(piece, before, writer)?;
+        }
+        Ok(())
+    };
+    let threads = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
+    let failures = threads.filter_map(|_| work().err().inspect(|_: &Failure| stopped.store(true, Relaxed)));
+    failures.min_by_key(|(place, _)| *place).map_or(Ok(()), Err)
+}

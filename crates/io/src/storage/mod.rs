@@ -1,0 +1,5 @@
+//! Where files are.
+
+mod object;
+
+pub(crate) use object::Object;
