@@ -2,7 +2,6 @@
 //!
 //!     cargo run --release --example own_rule -- links.csv --partitions 8
 
-use clap::Parser;
 use pregolya::IdRef;
 use pregolya::command::PartitionCommand;
 use pregolya::partition::{Arrival, MasterRule, Policy, Totals, owners};

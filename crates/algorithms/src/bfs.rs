@@ -67,6 +67,7 @@ impl Algorithm for Bfs {
     type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
+    const REVISION: Option<(&str, u32)> = Some(("bfs", 1));
 
     fn needs(&self) -> Needs {
         Search::HINT.needs(Needs::default())

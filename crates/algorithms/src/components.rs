@@ -71,7 +71,7 @@ impl PartitionProgram for Contract {
         Ok(Default::default())
     }
 
-    fn round(&self, (labels, forest): &mut Self::State, round: Round<'_, Self>) -> Result<Max<bool>, Error> {
+    fn round(&self, (labels, forest): &mut Self::State, round: Round<'_, '_, Self>) -> Result<Max<bool>, Error> {
         let Round { partition, header, inbox, outbox, .. } = round;
         let (mirrors, mut links, mut questions, mut notes) = (partition.mirrors(), Vec::new(), Vec::new(), Vec::new());
         for (from, batch) in inbox {
@@ -139,6 +139,7 @@ impl Algorithm for Components {
     type Edge = ();
 
     const SUMMARY: Summary = Summary::Groups;
+    const REVISION: Option<(&str, u32)> = Some(("components", 1));
 
     fn needs(&self) -> Needs {
         Contract.needs()

@@ -150,6 +150,7 @@ impl Algorithm for PageRank {
     type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
+    const REVISION: Option<(&str, u32)> = Some(("pagerank", 1));
 
     fn needs(&self) -> Needs {
         Walk::<Mass>::HINT.needs(NEEDS)

@@ -74,6 +74,7 @@ impl Algorithm for Sssp {
     type Edge = ();
 
     const SUMMARY: Summary = Summary::Largest;
+    const REVISION: Option<(&str, u32)> = Some(("sssp", 1));
 
     fn needs(&self) -> Needs {
         Relax::HINT.needs(Relax { sources: Vec::new() }.needs())

@@ -171,19 +171,22 @@ fn a_cut_is_written_measured_and_can_be_used_again() {
 fn every_command_takes_a_prepared_graph() {
     let folder = folder_with(&[("e.csv", "src,dst,cost\na,b,1.5\nb,c,2\nd,c,1\n")]);
     assert!(run(&folder, "prepare e.csv --undirected -o g.pgl").status.success());
-    for command in
-        ["pagerank", "pagerank --weight cost", "sssp --source d", "components", "partition --partitions 2 --policy fec"]
-    {
+    for command in [
+        "pagerank",
+        "pagerank --weight cost",
+        "sssp --source d",
+        "sssp --source a --partitions 3",
+        "components",
+        "partition --partitions 2 --policy fec",
+    ] {
         let (prepared, read) =
             (run(&folder, &format!("{command} g.pgl")), run(&folder, &format!("{command} e.csv --undirected")));
         assert!(prepared.status.success() && prepared.stdout == read.stdout, "{command}: {}", text(&prepared.stderr));
     }
     fs::write(folder.path().join("two.csv"), "src,dst,cost,weight\na,b,1,2\n").unwrap();
     let refusals = [
-        ("components g.pgl --partitions 2", "prepared with --partitions 1"),
-        ("components g.pgl --imbalance 0.5", "cut already"),
+        ("components g.pgl --header", "read already"),
         ("sssp g.pgl --source a --weight length", "prepared with --weight \"cost\""),
-        ("prepare g.pgl -o h.pgl", "not prepared yet"),
         ("prepare two.csv -o h.pgl", "choose with --weight"),
     ];
     for (command, mention) in refusals {

@@ -22,6 +22,10 @@ pub trait Algorithm: Sync {
     /// Whether the outcome has edge values, so that a command offers to write them.
     const GIVES_EDGES: bool = false;
 
+    /// A name, and a number to raise whenever the job or its types change. With these, a checkpoint is resumed by any
+    /// build; without, only by the executable that wrote it.
+    const REVISION: Option<(&'static str, u32)> = None;
+
     /// What the job needs of the graph. Weights and columns must be asked for here, since they are read only once.
     fn needs(&self) -> Needs;
 

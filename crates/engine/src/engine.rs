@@ -1,8 +1,8 @@
 //! The superstep loop.
 
 use itertools::izip;
-use pregolya_exchange::{Inbox, Outbox, decode, encode};
-use pregolya_graph::{Graph, Values};
+use pregolya_exchange::{Inbox, Outbox, Stepped, Track, decode, encode};
+use pregolya_graph::{Graph, Ordinal, Values};
 
 use crate::broadcast::Broadcasting;
 use crate::guard::without_panic;
@@ -106,27 +106,60 @@ impl Engine {
         graph: &Graph,
         program: &P,
     ) -> Result<Vec<P::Output>, Error> {
-        without_panic(|| self.run_rounds(graph, program)).or_else(|error| match error {
-            Error::AtOrdinal { vertex, superstep, cause } => {
-                Err(Error::Vertex { id: graph.id_of(vertex)?, superstep, cause })
+        let exchange = graph.exchange();
+        let (supersteps, outputs) = match exchange.recall(Track::Steps)? {
+            Some(recalled) => recalled,
+            None => {
+                let within = exchange.within_step();
+                let outputs = without_panic(|| self.run_rounds(graph, program))?;
+                drop(within);
+                exchange.record(Track::Steps, &self.supersteps, &outputs);
+                (self.supersteps, outputs)
             }
-            other => Err(other),
-        })
+        };
+        self.supersteps = supersteps;
+        Ok(outputs)
     }
 
     fn run_rounds<P: PartitionProgram>(&mut self, graph: &Graph, program: &P) -> Result<Vec<P::Output>, Error> {
         let (exchange, facts, partitions) = (graph.exchange(), graph.facts(), graph.partitions());
-        let mut states = exchange.each(partitions, |partition| program.init(partition, facts))?;
-        let mut inboxes: Vec<Inbox<P::Batch>> = partitions.iter().map(|_| Vec::new()).collect();
-        let mut header = program.start(facts);
+        let (mut header, (mut states, mut inboxes)): (P::Header, (Vec<P::State>, Vec<Inbox<P::Batch>>)) =
+            match exchange.recall(Track::State)? {
+                Some(((supersteps, header), saved)) => {
+                    self.supersteps = supersteps;
+                    exchange.progress().set(supersteps);
+                    (header, saved.into_iter().unzip())
+                }
+                None => {
+                    let states = exchange.each(partitions, |partition| program.init(partition, facts))?;
+                    (program.start(facts), (states, partitions.iter().map(|_| Vec::new()).collect()))
+                }
+            };
         for number in 0.. {
-            let hosted = izip!(partitions, &graph.homes().hosted, &mut states, inboxes);
-            let (reports, sent) = exchange.round(hosted, |(partition, home, state, inbox), outbox| {
-                let round = Round { partition, home, facts, header: &header, inbox, outbox };
-                if self.check_replay { replayed(program, state, round, number) } else { program.round(state, round) }
-            })?;
+            let Stepped { decision, inboxes: sent, save } = exchange.superstep(
+                (&mut header, self.supersteps),
+                izip!(partitions, &graph.homes().hosted, &mut states, inboxes),
+                |header, (partition, home, state, inbox), outbox| {
+                    let round = Round { partition, home, facts, header, inbox, outbox };
+                    match if self.check_replay {
+                        replayed(program, state, round, number)
+                    } else {
+                        program.round(state, round)
+                    } {
+                        Err(Error::AtOrdinal { vertex, superstep, cause }) => Ok(Err((vertex, superstep, cause))),
+                        report => report.map(Ok),
+                    }
+                },
+                combine_or_blame,
+                |header, report| match report {
+                    Ok(report) => program.next(header, report, facts).map(|next| (Ok(next), next == Next::Superstep)),
+                    Err(failure) => Ok((Err(failure), false)),
+                },
+            )?;
             inboxes = sent;
-            let next = program.next(&mut header, exchange.all_reduce(reports, Combine::combined)?, facts)?;
+            let next = decision.or_else(|(vertex, superstep, cause)| {
+                Err(Error::Vertex { id: graph.id_of(vertex)?, superstep, cause })
+            })?;
             if matches!(next, Next::Superstep | Next::Finish) {
                 self.supersteps += 1;
                 exchange.progress().advance(1)?;
@@ -134,8 +167,22 @@ impl Engine {
             if matches!(next, Next::Finish | Next::Stop) {
                 break;
             }
+            if save {
+                exchange.save(&(self.supersteps, &header), states.iter().zip(&inboxes));
+            }
         }
         exchange.each(partitions.iter().zip(states), |(partition, state)| Ok(program.finish(partition, state)))
+    }
+}
+
+/// A report, or a vertex that failed, with the superstep and the cause. All must learn of that to find its id.
+type Reported<R> = Result<R, (Ordinal, u64, String)>;
+
+fn combine_or_blame<R: Combine>(a: Reported<R>, b: Reported<R>) -> Reported<R> {
+    match (a, b) {
+        (Ok(a), Ok(b)) => Ok(a.combined(b)),
+        (Err(a), Err(b)) => Err(a.min(b)),
+        (Err(failure), _) | (_, Err(failure)) => Err(failure),
     }
 }
 
@@ -143,19 +190,21 @@ impl Engine {
 fn replayed<P: PartitionProgram>(
     program: &P,
     state: &mut P::State,
-    round: Round<'_, P>,
+    round: Round<'_, '_, P>,
     number: u64,
 ) -> Result<P::Report, Error> {
     let Round { partition, home, facts, header, inbox, outbox } = round;
     let saved = encode(&(&*state, header, &inbox))?;
-    let mut first = Outbox::new(outbox.from(), outbox.partitions());
+    let [mut first, mut second] = [(); 2].map(|()| Outbox::new(outbox.from(), outbox.partitions()));
     let expected = program.round(state, Round { partition, home, facts, header, inbox, outbox: &mut first })?;
 
     let (restored, header, inbox) = decode(&saved)?;
     *state = restored;
-    let report = program.round(state, Round { partition, home, facts, header: &header, inbox, outbox })?;
-    if encode(&(first.batches(), &expected))? != encode(&(outbox.batches(), &report))? {
+    let report = program.round(state, Round { partition, home, facts, header: &header, inbox, outbox: &mut second })?;
+    let batches = second.into_batches();
+    if encode(&(first.into_batches(), &expected))? != encode(&(&batches, &report))? {
         return Err(Error::NotRepeatable { partition: partition.index(), round: number });
     }
+    batches.into_iter().for_each(|(to, batch)| outbox.send(to, batch));
     Ok(report)
 }

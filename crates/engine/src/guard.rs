@@ -1,6 +1,6 @@
 //! Runs users' code at many vertices, and turns a failure or a panic into that of the vertex that was running.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use pregolya_exchange::caught;
 
 use crate::{Combine, Error};
 
@@ -42,11 +42,4 @@ pub(crate) fn guarded<A: Combine>(run_all: impl FnOnce(&mut Current) -> (A, bool
 /// Turns a panic in code that belongs to no one vertex into an error.
 pub(crate) fn without_panic<T>(run: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
     caught(run).map_err(|cause| Error::Program(format!("the program panicked: {cause}")))?
-}
-
-fn caught<T>(run: impl FnOnce() -> T) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(run)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        text.unwrap_or("it panicked").to_owned()
-    })
 }

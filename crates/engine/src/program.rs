@@ -19,7 +19,7 @@ pub trait PartitionProgram: Sync {
     /// What a partition tells the master step.
     type Report: Combine + Wire;
     /// What a partition gives at the end, such as the value of each master by local index.
-    type Output: Send;
+    type Output: Wire;
 
     /// What the program needs of the graph.
     fn needs(&self) -> Needs;
@@ -31,7 +31,7 @@ pub trait PartitionProgram: Sync {
     fn init(&self, partition: &Partition, facts: &Facts) -> Result<Self::State, Error>;
 
     /// One partition's part of a round. What it sends is in the inboxes of the next.
-    fn round(&self, state: &mut Self::State, round: Round<'_, Self>) -> Result<Self::Report, Error>;
+    fn round(&self, state: &mut Self::State, round: Round<'_, '_, Self>) -> Result<Self::Report, Error>;
 
     /// The master step: from the combined reports, makes the header that of the next round, or ends the run.
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error>;
@@ -41,7 +41,7 @@ pub trait PartitionProgram: Sync {
 }
 
 /// What one partition is given in a round.
-pub struct Round<'a, P: PartitionProgram + ?Sized> {
+pub struct Round<'a, 'b, P: PartitionProgram + ?Sized> {
     /// The partition.
     pub partition: &'a Partition,
     /// What it knows as the home of a range of vertices.
@@ -53,11 +53,11 @@ pub struct Round<'a, P: PartitionProgram + ?Sized> {
     /// What the partition was sent in the round before.
     pub inbox: Inbox<P::Batch>,
     /// Where it sends.
-    pub outbox: &'a mut Outbox<P::Batch>,
+    pub outbox: &'a mut Outbox<'b, P::Batch>,
 }
 
 /// What follows a round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Next {
     /// Another round, with no superstep counted.
     Round,

@@ -1,15 +1,37 @@
 //! Rounds of batches between partitions, and all-reduce.
 //!
 //! Every step of a run (numbering, building, supersteps, writing) is straight-line code over the partitions that this
-//! process hosts. Partitions share no memory: they meet only in [`Exchange::round`] and the collectives.
+//! process hosts. Partitions share no memory: they meet only in [`Exchange::round`] and the collectives. So every
+//! process of a run goes through the same code, and a coordinator is one that hosts no partition.
 
+mod exchange;
+mod journal;
+mod link;
+mod outbox;
 mod progress;
-mod round;
+mod rounds;
 mod wire;
 
+pub use exchange::{Attachments, Exchange};
+pub use journal::{Journal, Order, Receipts, Slot, Track, WithinStep};
+pub use link::{Attachment, Delivered, Link, Meeting, Open, Parcel};
+pub use outbox::{Inbox, Outbox, sort_by_partition};
 pub use progress::{Phase, Progress};
-pub use round::{Exchange, Inbox, Outbox, sort_by_partition};
+pub use rounds::Stepped;
 pub use wire::{Wire, decode, encode};
+
+/// Locks a mutex. If it is poisoned, a thread has panicked, and that panic is already on its way to the caller.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Runs users' code, and turns a panic into its message.
+pub fn caught<T>(run: impl FnOnce() -> T) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        text.unwrap_or("it panicked").to_owned()
+    })
+}
 
 /// Why a round could not finish.
 #[derive(Debug, thiserror::Error)]
@@ -26,4 +48,10 @@ pub enum Error {
     /// [`Progress::cancel`] was called.
     #[error("the run was cancelled")]
     Cancelled,
+    /// Another process has failed, or the cluster has.
+    #[error("{0}")]
+    Elsewhere(String),
+    /// This try at the run has been given up. Whoever started it knows why.
+    #[error("the run was stopped")]
+    Stopped,
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use crate::Error;
 
 /// The part of a run that is under way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Phase {
     /// Reading input; counted in bytes.
     Read,
@@ -38,6 +38,11 @@ impl Progress {
     pub fn advance(&self, units: u64) -> Result<(), Error> {
         self.done.fetch_add(units, Relaxed);
         if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// Sets the work that is done, where others do it.
+    pub fn set(&self, done: u64) {
+        self.done.store(done, Relaxed);
     }
 
     /// Makes the run fail at its next piece of work.

@@ -27,6 +27,8 @@ impl<W: Weight> Link<W> {
 }
 
 /// The out-edges, or the in-edges, of every local vertex. A vertex's edges are in no particular order.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(bound = "W: Weight")]
 pub struct Adjacency<W> {
     starts: Buffer<usize>,
     links: Buffer<Link<W>>,

@@ -34,6 +34,13 @@ pub struct Mapped {
 }
 
 impl Mapped {
+    /// Bytes in memory, which `fill` writes.
+    pub fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> io::Result<()>) -> io::Result<Self> {
+        let mut pages = MmapMut::map_anon(len)?;
+        fill(&mut pages)?;
+        Ok(Self { range: 0..len, file: Arc::new(pages.make_read_only()?) })
+    }
+
     /// All of a file, which no one may change while it is in use.
     pub fn new(file: &File) -> io::Result<Self> {
         let file = crate::memory::map(file)?;

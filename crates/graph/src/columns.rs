@@ -7,7 +7,7 @@ use std::str::FromStr;
 pub const CELL_SEPARATOR: char = '\0';
 
 /// The columns that are kept of one table.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Columns {
     /// Their names, in the order of a record's cells.
     pub names: Vec<String>,

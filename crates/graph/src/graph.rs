@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pregolya_exchange::Exchange;
+use pregolya_exchange::{Exchange, Track};
 use serde::{Deserialize, Serialize};
 
 use crate::degrees::{count_degrees, sum_weights};
-use crate::{Columns, Error, Homes, LocalIds, Needs, Ordinal, Partition, Texts, WeightUse, with_layouts};
+use crate::{Columns, Error, Home, Homes, LocalIds, Needs, Ordinal, Partition, Texts, WeightUse, with_layouts};
 
 /// What is known of the whole graph.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,20 @@ impl Graph {
     ) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         Self { exchange, facts, homes, partitions, columns, policy, serial: MADE.fetch_add(1, Relaxed) }
+    }
+
+    /// Records the whole graph as the outcome of a step, with a note on where it came from.
+    pub fn record(&self, note: &str) {
+        let shared = (note, self.facts, &self.homes.starts, &self.homes.bounds, &self.columns, &self.policy);
+        self.exchange.record(Track::Steps, &shared, self.homes.hosted.iter().zip(&self.partitions));
+    }
+
+    /// The graph and the note that were recorded at this step, if the run is being resumed.
+    pub fn recall(exchange: &Exchange) -> Result<Option<(Self, String)>, Error> {
+        Ok(exchange.recall(Track::Steps)?.map(|((note, facts, starts, bounds, columns, policy), own)| {
+            let (hosted, partitions) = own.into_iter().unzip::<Home, Partition, _, _>();
+            (Self::new(exchange.clone(), facts, Homes { starts, bounds, hosted }, partitions, columns, policy), note)
+        }))
     }
 
     /// The exchange between its partitions.
@@ -130,19 +144,24 @@ impl Graph {
             let vertices = partition.local_vertices();
             Ok::<_, Error>(with_layouts!(&mut partition.layouts, layouts => layouts.arrange(needs, vertices)))
         })?;
-        if needs.degrees && self.partitions.iter().any(|partition| partition.out_degrees.is_none()) {
+        if needs.degrees && self.lacks(|partition| partition.out_degrees.is_none())? {
             count_degrees(&self.exchange, &mut self.partitions, counted)?;
             if self.facts.weighted {
                 sum_weights(&self.exchange, &mut self.partitions)?;
             }
         }
-        if needs.ordered_edges && self.partitions.iter().any(|partition| partition.order.is_none()) {
+        if needs.ordered_edges && self.lacks(|partition| partition.order.is_none())? {
             let ids = LocalIds::fetch(&self.exchange, &self.homes, &self.partitions)?;
             for (partition, ids) in self.partitions.iter_mut().zip(ids) {
                 partition.order = with_layouts!(&mut partition.layouts, layouts => layouts.order_out_edges(ids));
             }
         }
         Ok(())
+    }
+
+    /// The coordinator has no partition to look at, and must still take the same turn as the others.
+    fn lacks(&self, lacks: impl Fn(&Partition) -> bool) -> Result<bool, Error> {
+        Ok(self.exchange.all_reduce(self.partitions.iter().map(lacks), |a, b| a || b)?)
     }
 
     /// The distinct ordinals of the vertices with these ids, ascending. An unknown id is an error.

@@ -62,6 +62,8 @@ impl Needs {
 }
 
 /// The edges of one partition, in every layout that has been asked for. At least one is always there.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "W: Weight")]
 pub struct Layouts<W> {
     /// Whether every edge's reverse is here too, so that the out-edges serve as in-edges.
     symmetric: bool,
@@ -72,6 +74,7 @@ pub struct Layouts<W> {
 }
 
 /// [`Layouts`] of whichever weight type; [`with_layouts`](crate::with_layouts) opens it.
+#[derive(Serialize, Deserialize)]
 pub enum AnyLayouts {
     /// See [`WeightWidth::None`].
     None(Layouts<()>),

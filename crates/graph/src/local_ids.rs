@@ -5,6 +5,7 @@ use pregolya_exchange::Exchange;
 use crate::{Error, Homes, IdList, IdRef, Partition};
 
 /// The id of every local vertex, and the local vertex of an id.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct LocalIds {
     ascending: IdList,
     /// The position there of each local index, and the reverse. Both are empty if they would change nothing.

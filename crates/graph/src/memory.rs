@@ -53,7 +53,7 @@ pub fn huge_vec<T>(capacity: usize) -> Vec<T> {
 pub(crate) fn map(file: &std::fs::File) -> std::io::Result<memmap2::Mmap> {
     // SAFETY: this holds as long as no one writes to the file in place. Pregolya itself only ever replaces a file by
     // renaming another over it, which leaves a mapping as it was; the manual tells users to do the same.
-    unsafe { memmap2::MmapOptions::new().populate().map(file) }
+    unsafe { memmap2::MmapOptions::new().map(file) }
 }
 
 /// Returns the memory of these items to the system. Each then holds either its old value or zero.

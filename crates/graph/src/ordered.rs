@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::{Adjacency, Buffer, IdRef, LocalIds, Weight};
 
 /// What a partition keeps beside its out-edges once they are in order.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Order {
     ids: LocalIds,
     /// The targets alone, unless the out-edges are just that already.

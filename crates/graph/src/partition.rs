@@ -10,6 +10,7 @@ use crate::{
 };
 
 /// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Partition {
     index: usize,
     masters: Ascending,

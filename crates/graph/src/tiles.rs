@@ -31,6 +31,8 @@ pub struct TileEdge<W> {
 }
 
 /// All local edges, by band and tile.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(bound = "W: Weight")]
 pub struct Tiles<W> {
     band_targets: usize,
     tiles_per_band: usize,

@@ -7,11 +7,11 @@ mod error;
 mod prepared;
 mod read;
 mod rows;
-mod storage;
+pub mod storage;
 mod write;
 
 pub use error::{Cause, Error};
-pub use prepared::{is_prepared, open_prepared, save_prepared};
+pub use prepared::{Prepared, is_prepared, save_prepared};
 pub use read::{Format, ReadOptions, read};
 pub use rows::{MAX_ID_BYTES, NumberedRows, Rows, Shape, Sink, Tables};
 pub use write::{Cell, Output, Plain, Shown, Table, write_delimited};

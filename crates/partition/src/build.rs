@@ -14,6 +14,7 @@ type Shared = (Buffer<u64>, [u32; 4]);
 /// Cuts a graph into the exchange's partitions, for a program with these needs. Its edges are left as a stream.
 pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
     let partitions = exchange.partitions();
+    let options = &CutOptions { partitions: Some(partitions), ..options.clone() };
     let survey = Survey::of_rows(exchange, &numbered);
     let (policy, cut) = if partitions > 1 {
         let cut = survey.cut(survey.policy(options, needs)?, options)?;
@@ -67,7 +68,7 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
 }
 
 /// Tells each partition which of a home's vertices are its masters.
-fn announce_masters(home: &Home, outbox: &mut Outbox<Ascending>) {
+fn announce_masters(home: &Home, outbox: &mut Outbox<'_, Ascending>) {
     match &home.masters {
         Placement::All(partition) => outbox.send(*partition, Ascending::Run(home.ordinals())),
         Placement::Each(masters) => sort_by_partition(masters.iter().map(|&master| master.into()).zip(home.ordinals()))
@@ -75,7 +76,7 @@ fn announce_masters(home: &Home, outbox: &mut Outbox<Ascending>) {
     }
 }
 
-fn announce_mirrors(mirrors: &Mirrors, masters: usize, outbox: &mut Outbox<Shared>) {
+fn announce_mirrors(mirrors: &Mirrors, masters: usize, outbox: &mut Outbox<'_, Shared>) {
     for (to, peer) in mirrors.peers.iter().enumerate() {
         let [first, .., end] = peer.mirror_starts;
         if first < end {

@@ -54,6 +54,20 @@ impl Survey<'_> {
 
     /// Cuts the graph by a policy.
     pub fn cut(&self, policy: Policy, options: &CutOptions) -> Result<Cut, Error> {
+        self.cut_with(policy, options, None)
+    }
+
+    /// The cut that the graph has, if that has as many partitions as the options ask for and a built-in edge rule.
+    pub fn kept_cut(&self, policy: &str, options: &CutOptions) -> Result<Option<Cut>, Error> {
+        let like = policy.split_once('+').and_then(|(_, edge)| options.named(&format!("hash+{edge}")).ok());
+        let masters =
+            self.homes.hosted.iter().map(|home| (0..home.ids.len()).map(|at| home.masters.get(at) as u16).collect());
+        let like = like.filter(|_| options.count() == self.exchange.partitions());
+        like.map(|like| self.cut_with(Policy { name: policy.into(), ..like }, options, Some(masters.collect())))
+            .transpose()
+    }
+
+    fn cut_with(&self, policy: Policy, options: &CutOptions, masters: Option<Vec<Buffer<u16>>>) -> Result<Cut, Error> {
         let (rule, mut totals) = (&*policy.master, self.totals(options));
         let mut degrees = Degrees::default();
         if rule.sight() > Sight::Id || policy.edge.sees_degrees() {
@@ -69,9 +83,10 @@ impl Survey<'_> {
             degrees.before = self.exchange.hosted().zip(degrees.own).map(before).collect();
         }
         rule.check(&totals).map_err(Error::Setting)?;
-        let masters = match rule.sight() {
-            Sight::Neighbours | Sight::Sketch => self.score(rule, &degrees, &mut totals, options.imbalance)?,
-            Sight::Id | Sight::Degree => self.place_each(&policy, &degrees, &totals)?,
+        let masters = match (masters, rule.sight()) {
+            (Some(masters), _) => masters,
+            (_, Sight::Neighbours | Sight::Sketch) => self.score(rule, &degrees, &mut totals, options.imbalance)?,
+            (_, Sight::Id | Sight::Degree) => self.place_each(&policy, &degrees, &totals)?,
         };
 
         let ordinals = || self.shares.iter().map(|share| &*share.ordinals);

@@ -87,7 +87,7 @@ impl MasterRule for Restream {
     }
 
     fn plan(&self, sketch: &Sketch, start: Option<Vec<u16>>, totals: &Totals) -> Vec<u16> {
-        crate::multilevel::cut(sketch, totals.capacity as u64, totals.partitions, start)
+        crate::multilevel::cut(sketch, (totals.capacity as u64).min(totals.vertices), totals.partitions, start)
     }
 
     fn passes(&self) -> usize {
@@ -104,7 +104,7 @@ pub struct Assigned {
 impl Assigned {
     /// Reads one partition number on each line, for the vertices in id order, as METIS writes it.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let text = std::fs::read_to_string(path).map_err(|error| Cause::from(error).in_file(path))?;
+        let text = pregolya_io::storage::read_to_string(path).map_err(|error| Cause::from(error).in_file(path))?;
         let number = |(line, number): (&str, u64)| {
             let found: String = line.chars().take(40).collect();
             let problem = || {

@@ -58,7 +58,7 @@ impl std::fmt::Debug for Policy {
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Partitioning")]
 pub struct CutOptions {
-    /// Cut the graph into this many partitions. Results are the same; on one machine, 1 is the fastest [default: 1]
+    /// Cut the graph into this many partitions. Results are the same; on one machine, 1 is the fastest [default: 1, or 2 for each worker]
     #[arg(long, value_name = "K")]
     pub partitions: Option<usize>,
     /// auto, or a master rule (hash, contiguous, contiguous-eb, fennel, fennel-eb, restream, file) and perhaps an edge
@@ -104,8 +104,8 @@ impl CutOptions {
         Ok(Self { rules: self.chosen()?, ..self.clone() })
     }
 
-    /// The policy that was asked for, unless that is `auto`. It refuses settings that are out of range.
-    pub fn chosen(&self) -> Result<Option<Policy>, Error> {
+    /// Refuses settings that are out of range or do not go together.
+    pub fn check(&self) -> Result<(), Error> {
         let refuse = |problem: String| Err(Error::Setting(problem));
         if !(1..=Self::MAX_PARTITIONS).contains(&self.count()) {
             return refuse(format!("--partitions must be from 1 to {}, not {}", Self::MAX_PARTITIONS, self.count()));
@@ -113,11 +113,21 @@ impl CutOptions {
         if !(0.0..=f64::MAX).contains(&self.imbalance) {
             return refuse(format!("--imbalance must be 0 or more, not {}", self.imbalance));
         }
-        let name =
-            self.policy.as_deref().unwrap_or(if self.assignment.is_some() { "file" } else { "auto" }).to_lowercase();
+        let name = self.policy_name();
         if self.assignment.is_some() != name.starts_with("file") {
             return refuse("the master rule `file` and --assignment go together".into());
         }
+        if name == "auto" || self.assignment.is_some() { Ok(()) } else { self.named(&name).map(drop) }
+    }
+
+    fn policy_name(&self) -> String {
+        self.policy.as_deref().unwrap_or(if self.assignment.is_some() { "file" } else { "auto" }).to_lowercase()
+    }
+
+    /// The policy that was asked for, unless that is `auto`.
+    pub fn chosen(&self) -> Result<Option<Policy>, Error> {
+        self.check()?;
+        let name = self.policy_name();
         if self.rules.is_some() || name == "auto" { Ok(self.rules.clone()) } else { self.named(&name).map(Some) }
     }
 

@@ -54,7 +54,7 @@ pub struct Arrival<'a> {
 pub struct Part {
     /// How many of the vertex's edges, in either direction, lead to a vertex that is there.
     pub neighbours: u64,
-    /// The sum of the sizes of the vertices that are there.
+    /// The sum of the sizes of the vertices that are there, with an estimate of what other streams are adding.
     pub load: f64,
     /// Whether the vertex fits without passing the capacity.
     pub fits: bool,
@@ -86,14 +86,16 @@ pub trait MasterRule: Send + Sync {
         1.0
     }
 
-    /// How many times at most a rule that sees neighbours goes over the vertices. With one pass they come in id order.
+    /// How many times at most a rule that sees neighbours goes over the vertices. With one pass each stream gives
+    /// its heavy vertices, and then the rest in id order.
     /// With more they come by falling degree, and each pass starts with no loads, but sees where the last left the
     /// neighbours. Passes end when they gain little, and the lowest cut is kept.
     fn passes(&self) -> usize {
         1
     }
 
-    /// For a rule that sees sketches, the partition of each node, perhaps improving on a `start`. Passes follow only
+    /// For a rule that sees sketches, the partition of each node, perhaps improving on a `start`. The
+    /// sizes of nodes count vertices, whatever [`size`](Self::size) says. Passes follow only
     /// if the plan passes the capacity, or the sketches were too small to show every vertex at the cut.
     fn plan(&self, sketch: &Sketch, start: Option<Vec<u16>>, _totals: &Totals) -> Vec<u16> {
         start.unwrap_or_else(|| vec![0; sketch.sizes().len()])

@@ -95,7 +95,9 @@ impl<'a> Survey<'a> {
         });
         let has_neighbours =
             |partition: &Partition| with_layouts!(partition.layouts(), layouts => layouts.in_edges().is_some());
-        let is_whole = graph.exchange().partitions() == 1 && graph.partitions().iter().all(has_neighbours);
+        let is_whole = graph.exchange().partitions() == 1
+            && !graph.exchange().is_linked()
+            && graph.partitions().iter().all(has_neighbours);
         Self::new(graph.exchange(), *graph.facts(), graph.homes(), shares.collect(), is_whole.then_some(graph))
     }
 
@@ -116,6 +118,10 @@ impl<'a> Survey<'a> {
             return Ok(degrees);
         }
         let counted = self.exchange.each(&self.shares, |share| {
+            if let (Some(_), Edges::Built(partition, ..)) = (self.whole, &share.edges) {
+                let starts = with_layouts!(partition.layouts(), layouts => [layouts.out_edges(), layouts.in_edges()][end].map(|edges| edges.starts()));
+                return Ok(starts.unwrap_or_default().windows(2).map(|pair| (pair[1] - pair[0]) as u64).collect());
+            }
             let new = || Buffer::<u64>::zeroed(share.ordinals.len());
             let parts = share.fold(new, |degrees, chunk| {
                 let degrees = &mut degrees[..];

@@ -55,6 +55,9 @@ pub enum Error {
     /// A program failed, or has a bad setting.
     #[error(transparent)]
     Program(#[from] ProgramError),
+    /// Workers or checkpoints failed.
+    #[error(transparent)]
+    Cluster(#[from] pregolya_cluster::Error),
     /// A check of [`testing`] found a fault in a program.
     #[error("{0}")]
     Check(String),
@@ -79,9 +82,7 @@ pub fn prepare(graph: &mut Graph, path: impl AsRef<Path>) -> Result<(), Error> {
     Ok(pregolya_io::save_prepared(graph, path.as_ref())?.commit()?)
 }
 
-/// Writes a table to a file, in the format that its extension asks for. The file appears whole or not at all.
+/// Writes a table to a file or URL, in the format that its extension asks for. The file appears whole or not at all.
 pub fn save(table: &Table<'_>, path: impl AsRef<Path>) -> Result<(), Error> {
-    let mut output = pregolya_io::Output::create(path.as_ref())?;
-    output.write_table(table)?;
-    Ok(output.commit()?)
+    Ok(pregolya_io::Output::of_table(table, path.as_ref())?.commit()?)
 }

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use pregolya_exchange::{Exchange, Phase, Progress};
+use pregolya_exchange::{Exchange, Phase};
 use pregolya_graph::{Graph, Needs};
-use pregolya_io::{Cause, ReadOptions};
-use pregolya_partition::{CutOptions, Policy};
+use pregolya_io::{Cause, Prepared, ReadOptions, Tables, is_prepared};
+use pregolya_partition::CutOptions;
 
 use crate::{Error, ProgramError, Reader, plug_ins};
 
@@ -35,57 +35,100 @@ impl Loader {
     /// Loads an edge file or a prepared graph, with the layouts that a program needs. Others are built when they are
     /// first needed; but weights and columns are read only now.
     pub fn load(&self, edges: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
-        Ok(self.load_timed(None, edges.as_ref(), needs, Arc::default())?.graph)
+        self.load_here(None, edges.as_ref(), needs)
     }
 
     /// Loads whatever a reader of your own finds at `source`.
     pub fn load_from(&self, reader: &dyn Reader, source: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
-        Ok(self.load_timed(Some(reader), source.as_ref(), needs, Arc::default())?.graph)
+        self.load_here(Some(reader), source.as_ref(), needs)
     }
 
-    pub(crate) fn load_timed(
+    /// Loads the hosted partitions of a run that has an exchange of its own. Every process of the run must call this.
+    pub fn load_with(&self, exchange: &Exchange, edges: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
+        Ok(self.load_on(exchange, None, edges.as_ref(), needs)?.graph)
+    }
+
+    fn load_here(&self, reader: Option<&dyn Reader>, source: &Path, needs: Needs) -> Result<Graph, Error> {
+        let exchange = Exchange::in_memory(self.partitions(source, None)?, Arc::default());
+        Ok(self.load_on(&exchange, reader, source, needs)?.graph)
+    }
+
+    /// Those that are asked for; or else those of a prepared graph, if every worker gets one; or else two a worker.
+    pub(crate) fn partitions(&self, source: &Path, workers: Option<usize>) -> Result<NonZeroUsize, Error> {
+        self.cut.check()?;
+        let prepared =
+            is_prepared(source).then(|| Prepared::open(source)).transpose()?.map(|prepared| prepared.partitions());
+        let usual = workers.map_or(1, |workers| (2 * workers).min(CutOptions::MAX_PARTITIONS));
+        let count = self.cut.partitions.or(prepared.filter(|&count| count >= workers.unwrap_or(1))).unwrap_or(usual);
+        Ok(NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN))
+    }
+
+    /// One step of a job, so that a checkpoint holds the graph.
+    pub(crate) fn load_on(
         &self,
+        exchange: &Exchange,
         reader: Option<&dyn Reader>,
         source: &Path,
         needs: Needs,
-        progress: Arc<Progress>,
     ) -> Result<Loaded, Error> {
-        let cut = self.cut.resolved()?;
         let start = Instant::now();
-        let (mut graph, description, read) = if pregolya_io::is_prepared(source) {
-            let graph = pregolya_io::open_prepared(source, self.input.weight.is_some(), progress)?;
-            self.check_prepared(&graph, cut.rules.as_ref())
-                .map_err(|problem| Cause::Unsupported(problem).in_file(source))?;
-            (graph, format!("{} (prepared)", source.display()), start.elapsed())
-        } else {
-            let exchange =
-                Exchange::in_memory(NonZeroUsize::new(self.cut.count()).unwrap_or(NonZeroUsize::MIN), progress);
-            let mut tables = match reader {
-                Some(reader) => plug_ins::read(reader, &exchange, source, &self.input, needs)?,
-                None => pregolya_io::read(&exchange, source, &self.input, needs)?,
-            };
-            let (description, read) = (std::mem::take(&mut tables.description), start.elapsed());
-            exchange.progress().begin(Phase::Build, None);
-            let numbered = pregolya_partition::number(&exchange, tables)?;
-            (pregolya_partition::build(&exchange, numbered, &cut, needs)?, description, read)
+        if let Some((graph, description)) = Graph::recall(exchange).map_err(ProgramError::from)? {
+            return Ok(Loaded { graph, description, read: start.elapsed().as_secs_f64(), build: 0.0 });
+        }
+        let within = exchange.within_step();
+        let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
+        let (rows_or_graph, description) = match reader {
+            _ if is_prepared(source) => {
+                (self.open(exchange, source, &cut)?, format!("{} (prepared)", source.display()))
+            }
+            Some(reader) => {
+                (Ok(plug_ins::read(reader, exchange, source, &self.input, needs)?), source.display().to_string())
+            }
+            None => {
+                let mut tables = pregolya_io::read(exchange, source, &self.input, needs)?;
+                let description = std::mem::take(&mut tables.description);
+                (Ok(tables), description)
+            }
         };
-        graph.exchange().progress().begin(Phase::Build, None);
+        let read = start.elapsed();
+        exchange.progress().begin(Phase::Build, None);
+        let mut graph = match rows_or_graph {
+            Ok(tables) => pregolya_partition::build(
+                exchange,
+                pregolya_partition::number(exchange, tables)?,
+                &cut.resolved()?,
+                needs,
+            )?,
+            Err(graph) => *graph,
+        };
         graph.arrange(needs).map_err(ProgramError::from)?;
+        drop(within);
+        graph.record(&description);
         Ok(Loaded { graph, description, read: read.as_secs_f64(), build: (start.elapsed() - read).as_secs_f64() })
     }
 
-    /// A prepared graph has been read and cut already, so options may only repeat what it knows of that.
-    fn check_prepared(&self, graph: &Graph, policy: Option<&Policy>) -> Result<(), String> {
-        let (Self { input, cut }, defaults) = (self, CutOptions::default());
-        let (partitions, weights) = (graph.exchange().partitions(), &graph.edge_columns().weight);
-        let for_reading = ReadOptions { undirected: false, weight: None, ..input.clone() } != ReadOptions::default();
-        if for_reading
-            || cut.assignment.is_some()
-            || (cut.imbalance, cut.hub_degree) != (defaults.imbalance, defaults.hub_degree)
-        {
-            return Err("a prepared graph is read and cut already; leave out the options that say how".into());
+    /// A prepared graph as it is or, if another cut is asked for, as rows.
+    fn open(&self, exchange: &Exchange, source: &Path, cut: &CutOptions) -> Result<Result<Tables, Box<Graph>>, Error> {
+        let (prepared, weights_named, defaults) =
+            (Prepared::open(source)?, self.input.weight.is_some(), CutOptions::default());
+        self.check_prepared(&prepared).map_err(|problem| Cause::Unsupported(problem).in_file(source))?;
+        let has_settings =
+            cut.assignment.is_some() || (cut.imbalance, cut.hub_degree) != (defaults.imbalance, defaults.hub_degree);
+        let same_policy = cut.chosen()?.is_none_or(|asked| asked.name == prepared.policy()) && !has_settings;
+        Ok(if exchange.partitions() == prepared.partitions() && (same_policy || exchange.partitions() == 1) {
+            Err(Box::new(prepared.graph(exchange, weights_named)?))
+        } else {
+            Ok(prepared.rows(exchange, weights_named)?)
+        })
+    }
+
+    /// A prepared graph has been read already, so options may only repeat what it knows of that.
+    fn check_prepared(&self, prepared: &Prepared) -> Result<(), String> {
+        let (input, weights) = (&self.input, prepared.weight_column());
+        if (ReadOptions { undirected: false, weight: None, ..input.clone() }) != ReadOptions::default() {
+            return Err("a prepared graph is read already; leave out the options that say how".into());
         }
-        let how = if input.undirected && !graph.facts().undirected {
+        let how = if input.undirected && !prepared.is_undirected() {
             "as directed".into()
         } else if input
             .weight
@@ -93,10 +136,6 @@ impl Loader {
             .is_some_and(|asked| !weights.iter().any(|name| name.eq_ignore_ascii_case(asked)))
         {
             weights.last().map_or("without weights".into(), |name| format!("with --weight {name:?}"))
-        } else if cut.partitions.is_some_and(|asked| asked != partitions)
-            || policy.is_some_and(|asked| asked.name != graph.policy())
-        {
-            format!("with --partitions {partitions} --policy {}", graph.policy())
         } else {
             return Ok(());
         };

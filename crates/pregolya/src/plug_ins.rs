@@ -52,11 +52,10 @@ pub(crate) fn read(
         text_ids: false,
         columns: [needs.vertex_columns, needs.edge_columns].map(Columns::named),
     };
-    let tables = Tables::fill(exchange, shape, exchange.hosted(), |index, sink| {
+    Tables::fill(exchange, shape, exchange.hosted(), |index, sink| {
         let split = Split { index, count: exchange.partitions() };
         reader.read(source, split, sink).map_err(|error| Cause::Custom(error).in_file(source))
-    })?;
-    Ok(Tables { description: source.display().to_string(), ..tables })
+    })
 }
 
 pub(crate) fn write(writer: &dyn Writer, table: &Table<'_>, out: &mut dyn Write, name: &Path) -> Result<(), Error> {

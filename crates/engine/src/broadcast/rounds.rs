@@ -166,7 +166,7 @@ impl<'p, P: BroadcastProgram> Broadcasting<'p, P> {
         state: &mut State<P>,
         partition: &Partition,
         per_unit: f64,
-        outbox: &mut Outbox<Batch<P::Signal, P::Message>>,
+        outbox: &mut Outbox<'_, Batch<P::Signal, P::Message>>,
     ) -> Option<u64> {
         let Parts { inboxes, due, scratch: Scratch { vertices, .. }, .. } = state;
         if partition.mirror_indices().is_empty() {
@@ -234,7 +234,7 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
         Ok(state)
     }
 
-    fn round(&self, state: &mut Self::State, round: Round<'_, Self>) -> Result<Self::Report, Error> {
+    fn round(&self, state: &mut Self::State, round: Round<'_, '_, Self>) -> Result<Self::Report, Error> {
         let Round { partition, facts, header, inbox, outbox, .. } = round;
         let (mut aggregate, mut ran) = (P::Aggregate::identity(), false);
         let received = !inbox.is_empty();

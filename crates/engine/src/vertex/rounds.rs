@@ -56,7 +56,7 @@ pub(super) fn ordered_edges(partition: &Partition) -> Result<OrderedEdges<'_>, E
 }
 
 impl<P: VertexProgram> Supersteps<'_, P> {
-    fn receive(&self, state: &mut StateOf<P>, round: &mut Round<'_, Self>) -> Result<(), Error> {
+    fn receive(&self, state: &mut StateOf<P>, round: &mut Round<'_, '_, Self>) -> Result<(), Error> {
         for (from, batch) in std::mem::take(&mut round.inbox) {
             match batch {
                 Batch::Mail(mail) => {
@@ -85,7 +85,7 @@ impl<P: VertexProgram> Supersteps<'_, P> {
         state: &mut StateOf<P>,
         partition: &Partition,
         mut mail: Vec<(usize, Mail<P::Message>)>,
-        outbox: &mut Outbox<BatchOf<P>>,
+        outbox: &mut Outbox<'_, BatchOf<P>>,
     ) {
         let (grid, groups) = (Grid::new(partition), &mut state.lanes[0].groups);
         let mut by_peer: Vec<Mail<P::Message>> = Vec::new();
@@ -141,7 +141,7 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
             .into_state(self.program)
     }
 
-    fn round(&self, state: &mut Self::State, mut round: Round<'_, Self>) -> Result<Self::Report, Error> {
+    fn round(&self, state: &mut Self::State, mut round: Round<'_, '_, Self>) -> Result<Self::Report, Error> {
         let (partition, facts, header) = (round.partition, round.facts, round.header);
         let grid = Grid::new(partition);
         if state.lanes.is_empty() {

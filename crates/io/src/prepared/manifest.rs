@@ -33,6 +33,16 @@ pub(super) enum Ids {
     Texts { bytes: Section, ends: Section },
 }
 
+impl Ids {
+    pub fn len(&self) -> u64 {
+        match *self {
+            Self::Range(start, end) => end.saturating_sub(start),
+            Self::Integers(section) => (section.length / size_of::<i128>()) as u64,
+            Self::Texts { ends, .. } => (ends.length / size_of::<u64>()) as u64,
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Ordinals {

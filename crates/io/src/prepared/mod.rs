@@ -4,12 +4,13 @@
 
 mod manifest;
 mod open;
+mod rows;
 mod save;
 
 use std::io::Read;
 use std::path::Path;
 
-pub use open::open_prepared;
+pub use open::Prepared;
 use rayon::prelude::*;
 pub use save::save_prepared;
 use xxhash_rust::xxh3::xxh3_64;

@@ -1,62 +1,80 @@
 //! Maps a prepared graph, after checking every byte of it.
 
-use std::fs::File;
+use std::io;
 use std::num::NonZeroUsize;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
-use pregolya_exchange::{Exchange, Progress};
+use pregolya_exchange::{Exchange, lock};
 use pregolya_graph::{
     Ascending, Buffer, Columns, Facts, Graph, Home, Homes, IdList, MAX_LOCAL_VERTICES, Mapped, Mirrors, Partition,
     Peer, Placement, Side, StoredEdges, Texts, WeightWidth,
 };
 
 use super::manifest::{self, Ids, Manifest, Masters, Ordinals, Section};
+use super::rows::give_share;
 use super::{HEADER_WORDS, MAGIC, VERSION, checksum};
-use crate::{Cause, Error};
+use crate::storage::Object;
+use crate::{Cause, Error, Shape, Tables};
 
-/// Opens a prepared graph, with the partitions that it was cut into. `weights_named` says whether programs that use
-/// weights only on request get them.
-pub fn open_prepared(path: &Path, weights_named: bool, progress: Arc<Progress>) -> Result<Graph, Error> {
-    let open = || {
-        let file = Sections(Mapped::new(&File::open(path)?)?);
-        file.graph(&file.manifest()?, weights_named, progress).ok_or(Cause::Damaged)
-    };
-    open().map_err(|cause| cause.in_file(path))
+/// A prepared graph of which only the manifest has been read.
+pub struct Prepared {
+    path: PathBuf,
+    sections: Sections,
+    manifest: Manifest,
 }
 
-/// Each method gives nothing if what it reads is damaged.
-struct Sections(Mapped);
-
-impl Sections {
-    fn manifest(&self) -> Result<Manifest, Cause> {
-        if !self.0.bytes().starts_with(&MAGIC) {
-            return Err(Cause::Unsupported("this is not a prepared graph; `pregolya prepare` makes one".into()));
-        }
-        let header = self.0.bytes().get(..8 * HEADER_WORDS).ok_or(Cause::Damaged)?;
-        let [_, version, offset, length, checksum]: [u64; HEADER_WORDS] = bytemuck::pod_read_unaligned(header);
-        if version > VERSION {
-            let cause =
-                format!("this prepared graph has format version {version}, and this pregolya reads up to {VERSION}");
-            return Err(Cause::Unsupported(format!("{cause}; upgrade pregolya, or prepare the graph again")));
-        }
-        let json =
-            self.bytes(Section { offset: offset as usize, length: length as usize, checksum }).filter(|_| version > 0);
-        json.and_then(|json| serde_json::from_slice(json.bytes()).ok()).ok_or(Cause::Damaged)
+impl Prepared {
+    /// Opens a file or URL.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let open = || {
+            let sections = Sections { file: Object::open_to_map(path)?, failure: Mutex::default() };
+            Ok(Self { path: path.into(), manifest: sections.manifest()?, sections })
+        };
+        open().map_err(|cause: Cause| cause.in_file(path))
     }
 
-    fn graph(&self, manifest: &Manifest, weights_named: bool, progress: Arc<Progress>) -> Option<Graph> {
-        let count = manifest.partitions.len();
-        let mut homes = Homes { starts: vec![0], bounds: self.ids(&manifest.home_bounds)?, hosted: Vec::new() };
-        let mut partitions = Vec::new();
-        for (index, stored) in manifest.partitions.iter().enumerate() {
-            let home = self.home(stored, homes.vertices(), count)?;
-            homes.starts.push(home.first.checked_add(home.ids.len() as u64)?);
-            homes.hosted.push(home);
-            partitions.push(self.partition(stored, index, manifest.vertices, count)?);
+    /// How many partitions it was cut into.
+    pub fn partitions(&self) -> usize {
+        self.manifest.partitions.len()
+    }
+
+    /// The name of the policy that cut it.
+    pub fn policy(&self) -> &str {
+        &self.manifest.policy
+    }
+
+    /// Whether each edge stands for both directions.
+    pub fn is_undirected(&self) -> bool {
+        self.manifest.undirected
+    }
+
+    /// The position and any name that the column of weights had.
+    pub fn weight_column(&self) -> &[String] {
+        &self.manifest.weight_column
+    }
+
+    /// Maps the hosted partitions of an exchange that has as many as the file. `weights_named` says whether programs
+    /// that use weights only on request get them.
+    pub fn graph(&self, exchange: &Exchange, weights_named: bool) -> Result<Graph, Error> {
+        let (Self { sections, manifest, .. }, count) = (self, self.partitions());
+        let damaged = || sections.cause().in_file(&self.path);
+        let mut starts = vec![0u64];
+        for stored in &manifest.partitions {
+            starts.push(starts[starts.len() - 1].checked_add(stored.home_ids.len()).ok_or_else(damaged)?);
         }
-        let masters: u64 = partitions.iter().map(|partition| partition.masters().len() as u64).sum();
+        let own = exchange.each(exchange.hosted(), |index| {
+            let stored = manifest.partitions.get(index).ok_or_else(damaged)?;
+            let home = sections.home(stored, starts[index], count);
+            home.zip(sections.partition(stored, index, manifest.vertices, count)).ok_or_else(damaged)
+        })?;
+        let (hosted, partitions): (Vec<Home>, Vec<Partition>) = own.into_iter().unzip();
+        let homes = Homes { starts, bounds: sections.ids(&manifest.home_bounds).ok_or_else(damaged)?, hosted };
+        let counts = partitions
+            .iter()
+            .map(|partition| (partition.masters().len() as u64, partition.mirrors().any(Side::Sources)));
+        let (masters, vertex_cut) = exchange.all_reduce(counts, |a, b| (a.0 + b.0, a.1 || b.1))?;
         let facts = Facts {
             vertices: manifest.vertices,
             edges: manifest.edges,
@@ -65,12 +83,55 @@ impl Sections {
             weights_named,
             typical_weight: f64::from_bits(manifest.typical_weight),
             text_ids: manifest.text_ids,
-            vertex_cut: partitions.iter().any(|partition| partition.mirrors().any(Side::Sources)),
+            vertex_cut,
         };
         let columns = [Columns::default(), Columns { weight: manifest.weight_column.clone(), ..Columns::default() }];
         let whole = homes.vertices() == facts.vertices && masters == facts.vertices && homes.bounds.len() < count;
-        let exchange = Exchange::in_memory(NonZeroUsize::new(count)?, progress);
-        whole.then(|| Graph::new(exchange, facts, homes, partitions, columns, manifest.policy.clone()))
+        whole
+            .then(|| Graph::new(exchange.clone(), facts, homes, partitions, columns, manifest.policy.clone()))
+            .ok_or_else(damaged)
+    }
+
+    /// Its rows, to be cut anew. Each process that hosts any partition goes over the whole file.
+    pub fn rows(&self, exchange: &Exchange, weights_named: bool) -> Result<Tables, Error> {
+        let count = NonZeroUsize::new(self.partitions()).ok_or_else(|| Cause::Damaged.in_file(&self.path))?;
+        let alone = Exchange::in_memory(count, Arc::default());
+        let graph = (!exchange.hosted().is_empty()).then(|| self.graph(&alone, weights_named)).transpose()?;
+        let Manifest { undirected, weighted, text_ids, ref weight_column, .. } = self.manifest;
+        let columns = [Columns::default(), Columns { weight: weight_column.clone(), ..Columns::default() }];
+        let shape = Shape { undirected, weighted, weights_named, text_ids, columns };
+        Tables::fill(exchange, shape, exchange.hosted().zip(graph.iter().cycle()), |(index, graph), sink| {
+            give_share(graph, index, exchange.partitions(), sink).map_err(|cause| cause.in_file(&self.path))
+        })
+    }
+}
+
+/// Each method gives nothing if what it reads is damaged, or cannot be read.
+struct Sections {
+    file: Object,
+    failure: Mutex<Option<io::Error>>,
+}
+
+impl Sections {
+    fn cause(&self) -> Cause {
+        lock(&self.failure).take().map_or(Cause::Damaged, Cause::System)
+    }
+
+    fn manifest(&self) -> Result<Manifest, Cause> {
+        let start = self.file.section(0, (self.file.len() as usize).min(8 * HEADER_WORDS))?.ok_or(Cause::Damaged)?;
+        if !start.bytes().starts_with(&MAGIC) {
+            return Err(Cause::Unsupported("this is not a prepared graph; `pregolya prepare` makes one".into()));
+        }
+        let header = start.bytes().get(..8 * HEADER_WORDS).ok_or(Cause::Damaged)?;
+        let [_, version, offset, length, checksum]: [u64; HEADER_WORDS] = bytemuck::pod_read_unaligned(header);
+        if version > VERSION {
+            let cause =
+                format!("this prepared graph has format version {version}, and this pregolya reads up to {VERSION}");
+            return Err(Cause::Unsupported(format!("{cause}; upgrade pregolya, or prepare the graph again")));
+        }
+        let json =
+            self.bytes(Section { offset: offset as usize, length: length as usize, checksum }).filter(|_| version > 0);
+        json.and_then(|json| serde_json::from_slice(json.bytes()).ok()).ok_or_else(|| self.cause())
     }
 
     fn home(&self, stored: &manifest::Partition, first: u64, partitions: usize) -> Option<Home> {
@@ -153,6 +214,8 @@ impl Sections {
     }
 
     fn bytes(&self, section: Section) -> Option<Mapped> {
-        self.0.part(section.offset, section.length).filter(|part| checksum(part.bytes()) == section.checksum)
+        let part =
+            self.file.section(section.offset, section.length).map_err(|error| *lock(&self.failure) = Some(error));
+        part.ok()?.filter(|part| checksum(part.bytes()) == section.checksum)
     }
 }

@@ -34,7 +34,8 @@ pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, needs: Need
     let mut tables = read_edges(exchange, &Request { path, kind: Kind::Edges, options, needs })?;
     if let Some(path) = &options.vertices {
         let request = Request { path, kind: Kind::Vertices, options, needs };
-        let (plan, vertices) = table::read(exchange, &mut Source::open(path)?, &request, Some(&tables.edges))?;
+        let (plan, vertices) =
+            table::read(exchange, &mut Source::open(exchange, path)?, &request, Some(&tables.edges))?;
         let count = |rows: &[Rows]| exchange.all_reduce(rows.iter().map(Rows::count), |a, b| a + b);
         if let Some(declared) = &tables.vertices
             && count(&vertices)? < count(declared)?
@@ -51,7 +52,7 @@ pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, needs: Need
 
 fn read_edges(exchange: &Exchange, request: &Request<'_>) -> Result<Tables, Error> {
     let Request { path, options, needs, .. } = *request;
-    let mut source = Source::open(path)?;
+    let mut source = Source::open(exchange, path)?;
     source.peek(HEAD_BYTES).map_err(|cause| cause.in_file(path))?;
     let shown = || declared::format_of(&crate::extension(path).0, &source.head).filter(|_| options.separator.is_none());
     if let Some(format @ (Format::Mtx | Format::Metis | Format::Dimacs)) = options.format.or_else(shown) {

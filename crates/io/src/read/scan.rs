@@ -3,13 +3,13 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pregolya_exchange::{Exchange, Phase};
+use pregolya_exchange::{Exchange, Phase, lock};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::fields::{Separator, Text};
 use super::source::{Failure, Piece, Pieces, Place, Source, Split};
-use crate::rows::{RowWriter, lock};
+use crate::rows::RowWriter;
 use crate::{Cause, Error, Rows};
 
 /// How the lines of a file become rows.

@@ -1,16 +1,15 @@
 //! Hands out a file as pieces of whole rows, to many threads, in buffers that they reuse.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::read::MultiGzDecoder;
+use pregolya_exchange::{Exchange, lock};
 
 use super::fields::{PADDING, Separator, Text, last_row_end};
 use super::scan::Body;
-use crate::rows::lock;
 use crate::storage::Object;
 use crate::{Cause, Error};
 
@@ -19,7 +18,7 @@ pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// How much of a file is looked at first, to see what it is.
 pub(super) const HEAD_BYTES: usize = 64 << 10;
-/// A piece stays in the L2 cache from being read to being parsed.
+/// A piece of a stream stays in the L2 cache from being read to being parsed.
 const PIECE_BYTES: usize = 256 << 10;
 
 /// A place in the input: a byte, with its line if that is known without counting.
@@ -79,22 +78,26 @@ impl Stream {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::try_open(path).map_err(|error| Cause::from(error).in_file(path))
-    }
-
-    fn try_open(path: &Path) -> io::Result<Self> {
-        let (_, compressed) = crate::extension(path);
-        let file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
-        let metadata = file.metadata()?;
-        let seekable = if metadata.is_file() && !compressed {
-            Some(Object { file: file.try_clone()?, len: metadata.len() })
-        } else {
-            None
+    pub fn open(exchange: &Exchange, path: &Path) -> Result<Self, Error> {
+        let opened = exchange.attachment(path).map_or_else(|| Object::open(path), |bytes| Ok(Ok(Object::far(bytes))));
+        let (file, bytes): (_, Box<dyn Read + Send>) = match opened.map_err(|error| Cause::from(error).in_file(path))? {
+            Ok(file) => (Some(file.clone()), Box::new(file.reader())),
+            Err(stream) => (None, Box::new(stream)),
         };
-        let reader: Box<dyn Read + Send> =
-            if compressed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-        Ok(Self { path: path.into(), seekable, stream: Stream { reader, compressed }, head: Vec::new() })
+        let len = file.as_ref().map(Object::len);
+        let lens = exchange.hosted().map(|_| len);
+        if exchange.decide(lens, |a, b| a.filter(|_| a == b), |theirs| Ok::<_, Error>(theirs != len))? {
+            return Err(Cause::Unsupported("the workers find another file at this path than this process does".into())
+                .in_file(path));
+        }
+        let (_, compressed) = crate::extension(path);
+        let reader = if compressed { Box::new(MultiGzDecoder::new(bytes)) } else { bytes };
+        Ok(Self {
+            path: path.into(),
+            seekable: file.filter(|_| !compressed),
+            stream: Stream { reader, compressed },
+            head: Vec::new(),
+        })
     }
 
     /// Extends the head to `len` bytes, and tells whether that is the whole file.
@@ -192,13 +195,13 @@ impl<'a> Split<'a> {
 
 impl Pieces for Split<'_> {
     fn next<'a>(&self, buffer: &'a mut Vec<u8>) -> Result<Option<Piece<'a>>, Failure> {
-        let from = self.next.fetch_add(PIECE_BYTES as u64, Relaxed);
+        let from = self.next.fetch_add(self.file.piece_bytes as u64, Relaxed);
         if from >= self.end {
             return Ok(None);
         }
         // The byte before the range tells whether a line starts at its first byte.
         let origin = from - u64::from(from > self.first_row);
-        let last = (self.end.min(from + PIECE_BYTES as u64) - 1 - origin) as usize;
+        let last = (self.end.min(from + self.file.piece_bytes as u64) - 1 - origin) as usize;
         let place = |offset: usize| Place { byte: origin + offset as u64, line: None };
         let failure = |error: io::Error| (place(0), error.into());
 
@@ -217,7 +220,7 @@ impl Pieces for Split<'_> {
             if filled - last > self.longest_line {
                 return Err((place(last), Cause::LineTooLong));
             }
-            filled = self.fill(buffer, origin, filled, 2 * filled).map_err(failure)?;
+            filled = self.fill(buffer, origin, filled, filled + 4 * (filled - last)).map_err(failure)?;
         };
         Ok(Some(Piece { text: padded(buffer, start, end), start: place(start), number: 0 }))
     }
@@ -225,10 +228,10 @@ impl Pieces for Split<'_> {
 
 /// The line that holds a byte of a file. It is counted only for a message, so that reading need not count lines.
 fn line_of(file: &Object, byte: u64) -> io::Result<u64> {
-    let mut buffer = vec![0; PIECE_BYTES];
+    let mut buffer = vec![0; file.piece_bytes];
     let mut place = Place { byte: 0, line: Some(1) };
     while place.byte < byte {
-        let part = &mut buffer[..(byte - place.byte).min(PIECE_BYTES as u64) as usize];
+        let part = &mut buffer[..(byte - place.byte).min(file.piece_bytes as u64) as usize];
         file.read_exact_at(part, place.byte)?;
         place = place.after(part);
     }

@@ -11,8 +11,8 @@ mod sink;
 mod tables;
 
 use std::sync::Mutex;
-use std::sync::PoisonError;
 
+use pregolya_exchange::lock;
 use pregolya_graph::{EdgeChunk, is_weight, parse_integer};
 
 use self::chunks::ChunkWriter;
@@ -174,9 +174,4 @@ fn request(requests: &mut Requests, interner: &Interner, id: &[u8], integer: Opt
         Some(integer) => requests.push_integer(interner, integer),
         None => requests.push_text(interner, id),
     }
-}
-
-/// A poisoned lock means that a thread has panicked, and that panic is already on its way to the caller.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

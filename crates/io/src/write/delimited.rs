@@ -1,18 +1,10 @@
-//! Writes a table as CSV or TSV. All threads format, and take turns to write.
+//! Writes a table as CSV or TSV.
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, PoisonError};
 
-use rayon::prelude::*;
-
-use super::{Cell, Table};
-use crate::rows::lock;
+use super::{Cell, Spout, Table};
 use crate::{Cause, Error};
-
-/// How many batches a thread formats for one turn at writing.
-const BATCHES_A_TURN: usize = 4;
 
 /// Writes a header and all rows. `name` is what an error calls the destination.
 pub fn write_delimited(
@@ -21,49 +13,25 @@ pub fn write_delimited(
     sink: &mut (dyn Write + Send),
     name: &Path,
 ) -> Result<(), Error> {
-    let failed = |error: std::io::Error| Cause::from(error).in_file(name);
+    write_rows(table, None, separator, Spout { sink: &mut *sink, name })?;
+    sink.flush().map_err(|error| Cause::from(error).in_file(name))
+}
+
+/// Writes a header, and all rows or those of one hosted partition.
+pub(super) fn write_rows(
+    table: &Table<'_>,
+    part: Option<usize>,
+    separator: u8,
+    mut spout: Spout<'_>,
+) -> Result<(), Error> {
     let mut header = Vec::new();
     let names: Vec<Cell<'_>> = table.columns().iter().map(|name| Cell::Text(name.into())).collect();
     append_row(&names, separator, &mut header);
-    sink.write_all(&header).map_err(failed)?;
-
-    let claimed = AtomicUsize::new(0);
-    // The sink, and the batch whose turn it is, until a thread fails.
-    let turn = (Mutex::new((sink, Some(0))), Condvar::new());
-    (0..rayon::current_num_threads()).into_par_iter().with_max_len(1).try_for_each(|_| {
-        let _release = EndOnPanic(&turn);
-        let mut bytes = Vec::new();
-        loop {
-            let first = claimed.fetch_add(BATCHES_A_TURN, Relaxed);
-            if first >= table.batches() {
-                return Ok::<_, Error>(());
-            }
-            bytes.clear();
-            let formatted = (first..table.batches().min(first + BATCHES_A_TURN))
-                .try_for_each(|batch| table.for_each_row_of(batch, |row| append_row(row, separator, &mut bytes)));
-            let waited = turn.1.wait_while(lock(&turn.0), |(_, next)| next.is_some_and(|next| next != first));
-            let (sink, next) = &mut *waited.unwrap_or_else(PoisonError::into_inner);
-            if next.is_none() {
-                return Ok(());
-            }
-            let written = formatted.and_then(|()| sink.write_all(&bytes).map_err(failed));
-            *next = written.is_ok().then_some(first + BATCHES_A_TURN);
-            turn.1.notify_all();
-            written?;
-        }
-    })?;
-    lock(&turn.0).0.flush().map_err(failed)
-}
-
-/// Keeps the other threads from waiting for ever for the turn of one whose user code panicked.
-struct EndOnPanic<'a, S>(&'a (Mutex<(S, Option<usize>)>, Condvar));
-
-impl<S> Drop for EndOnPanic<'_, S> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            lock(&self.0.0).1 = None;
-            self.0.1.notify_all();
-        }
+    spout.write(&header)?;
+    let render = |batch, bytes: &mut Vec<u8>| table.for_each_row_of(batch, |row| append_row(row, separator, bytes));
+    match part {
+        Some(part) => spout.take_turns(table.batches_of(part), render),
+        None => spout.pour_table(table, render),
     }
 }
 

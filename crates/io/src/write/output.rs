@@ -1,87 +1,134 @@
 //! A file that appears whole or not at all.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use tempfile::TempPath;
+use pregolya_exchange::Exchange;
 
-use super::{Table, write_delimited};
+use super::Table;
+use super::folder::Folder;
+use super::format::OutputFormat;
+use crate::storage::{Draft, Remote};
 use crate::{Cause, Error};
 
 /// A file that is being written. It takes the place of any old one at [`Output::commit`], and vanishes if it is
-/// dropped before. A device or a pipe is written directly.
+/// dropped before.
 pub struct Output {
     path: PathBuf,
-    file: File,
-    /// The temporary name, and the real one with links followed.
-    rename: Option<(TempPath, PathBuf)>,
+    destination: Destination,
+}
+
+enum Destination {
+    /// With links followed.
+    File(Draft, PathBuf),
+    Object(Draft, Remote),
+    /// A device or a pipe.
+    Stream(File),
+    /// The same, for a run that may have to start again, and so cannot write as it goes.
+    LaterStream(Draft, File),
+    Folder(Folder),
+    /// The leader writes it.
+    Elsewhere(io::Sink),
 }
 
 impl Output {
-    /// Starts a file, or standard output for `-`.
+    /// Starts a file at a path or URL, or standard output for `-`.
     pub fn create(path: &Path) -> Result<Self, Error> {
-        let path = if path == "-" { Path::new("/dev/stdout") } else { path };
-        let create = || {
-            let existing = fs::metadata(path).ok();
-            if is_stream(path) || path.is_dir() {
-                return Ok((File::options().append(true).open(path)?, None));
-            }
-            let destination = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-            let folder = destination.parent().unwrap_or(&destination);
-            fs::metadata(folder)?;
-            let permissions = existing.as_ref().map_or(Permissions::from_mode(0o666), fs::Metadata::permissions);
-            let mut builder = tempfile::Builder::new();
-            let (file, temporary) =
-                builder.prefix(".pregolya-").permissions(permissions.clone()).tempfile_in(folder)?.into_parts();
-            if existing.is_some() {
-                file.set_permissions(permissions)?;
-            }
-            Ok::<_, io::Error>((file, Some((temporary, destination))))
-        };
-        let (file, rename) = create().map_err(|error| Cause::from(error).in_file(path))?;
-        Ok(Self { path: path.into(), file, rename })
+        Self::start(path, false)
     }
 
-    /// Fails now if a file could not be started at `path`, so that no long run ends with nowhere to write.
+    /// As [`Output::create`] at the leader. At any other process, it takes bytes and does nothing.
+    pub fn at_leader(exchange: &Exchange, path: &Path) -> Result<Self, Error> {
+        let elsewhere = || Ok(Self { path: path.into(), destination: Destination::Elsewhere(io::sink()) });
+        if exchange.is_leader() { Self::start(path, exchange.is_linked()) } else { elsewhere() }
+    }
+
+    fn start(path: &Path, may_start_again: bool) -> Result<Self, Error> {
+        let path = if path == "-" { Path::new("/dev/stdout") } else { path };
+        let start = || {
+            if let Some(remote) = Remote::at(path)? {
+                return Ok(Destination::Object(Draft::temporary()?, remote));
+            }
+            if is_stream(path) || path.is_dir() {
+                let stream = File::options().append(true).open(path)?;
+                return Ok(if may_start_again {
+                    Destination::LaterStream(Draft::temporary()?, stream)
+                } else {
+                    Destination::Stream(stream)
+                });
+            }
+            let existing = fs::metadata(path).ok();
+            let name = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+            let draft = Draft::within(name.parent().unwrap_or(&name))?;
+            existing.map_or(Ok(()), |existing| draft.file.set_permissions(existing.permissions()))?;
+            Ok::<_, io::Error>(Destination::File(draft, name))
+        };
+        Ok(Self { path: path.into(), destination: start().map_err(|error| Cause::from(error).in_file(path))? })
+    }
+
+    /// Fails now if nothing could be written at `path`, so that no long run ends with nowhere to write.
     pub fn check(path: &Path) -> Result<(), Error> {
+        let check = || match Remote::at(path)? {
+            _ if Folder::is_meant(path) => Folder::check(path),
+            Some(remote) => remote.check(),
+            None => Ok(()),
+        };
+        check().map_err(|error| Cause::from(error).in_file(path))?;
         // Opening a pipe would wait for its reader, and closing it would end that reader.
-        if is_stream(path) { Ok(()) } else { Self::create(path).map(drop) }
+        if is_stream(path) || Folder::is_meant(path) { Ok(()) } else { Self::create(path).map(drop) }
     }
 
     /// Fails if the extension of `path` asks for a format that tables are not written in.
     pub fn check_format(path: &Path) -> Result<(), Error> {
-        format_of(path).map(drop)
+        OutputFormat::of(path).map(drop)
     }
 
-    /// Writes a table in the format that the extension asks for.
-    pub fn write_table(&mut self, table: &Table<'_>) -> Result<(), Error> {
-        let (separator, compressed) = format_of(&self.path)?;
-        if !compressed {
-            return write_delimited(table, separator, &mut self.file, &self.path);
-        }
-        let mut encoder = GzEncoder::new(&mut self.file, Compression::fast());
-        write_delimited(table, separator, &mut encoder, &self.path)?;
-        encoder.try_finish().map_err(|error| Cause::from(error).in_file(&self.path))
+    /// Writes a table in the format that the extension asks for: as one file or, if `path` is a folder or ends in a
+    /// slash, as one for each partition.
+    pub fn of_table(table: &Table<'_>, path: &Path) -> Result<Self, Error> {
+        let format = OutputFormat::of(path)?;
+        let mut output = match table.exchange() {
+            Some(exchange) if exchange.announce(|| Ok::<_, Error>(Folder::is_meant(path)))? => {
+                let destination = Destination::Folder(Folder::write(exchange, table, format, path)?);
+                return Ok(Self { path: path.into(), destination });
+            }
+            Some(exchange) => Self::at_leader(exchange, path)?,
+            None => Self::create(path)?,
+        };
+        let name = output.path.clone();
+        format.write(table, None, output.sink(), &name)?;
+        Ok(output)
     }
 
     /// The file, to write to in any way.
-    pub fn file(&mut self) -> &mut File {
-        &mut self.file
+    pub fn sink(&mut self) -> &mut (dyn Write + Send) {
+        match &mut self.destination {
+            Destination::File(draft, _) | Destination::Object(draft, _) | Destination::LaterStream(draft, _) => {
+                &mut draft.file
+            }
+            Destination::Stream(file) => file,
+            Destination::Elsewhere(sink) | Destination::Folder(Folder { sink, .. }) => sink,
+        }
     }
 
     /// Writes bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.file.write_all(bytes).map_err(|error| Cause::from(error).in_file(&self.path))
+        self.sink().write_all(bytes).map_err(|error| Cause::from(error).in_file(&self.path))
     }
 
     /// Gives the file its name.
     pub fn commit(self) -> Result<(), Error> {
-        let Some((temporary, destination)) = self.rename else { return Ok(()) };
-        temporary.persist(destination).map_err(|failure| Cause::from(failure.error).in_file(&self.path))
+        let committed = match self.destination {
+            Destination::File(draft, name) => draft.replace(&name),
+            Destination::Object(mut draft, remote) => remote.stage(&mut draft).and_then(|staged| staged.publish()),
+            Destination::LaterStream(Draft { mut file, .. }, mut stream) => {
+                file.rewind().and_then(|()| io::copy(&mut file, &mut stream).map(drop))
+            }
+            Destination::Folder(folder) => folder.commit(),
+            Destination::Stream(_) | Destination::Elsewhere(_) => Ok(()),
+        };
+        committed.map_err(|error| Cause::from(error).in_file(&self.path))
     }
 }
 
@@ -89,17 +136,4 @@ impl Output {
 fn is_stream(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|prefix| path.starts_with(prefix))
         || fs::metadata(path).is_ok_and(|existing| !existing.is_file() && !existing.is_dir())
-}
-
-/// The separator, and whether to compress.
-fn format_of(path: &Path) -> Result<(u8, bool), Error> {
-    let (extension, compressed) = crate::extension(path);
-    match extension.as_str() {
-        "tsv" => Ok((b'\t', compressed)),
-        "csv" | "txt" | "" => Ok((b',', compressed)),
-        _ => {
-            let cause = "a result is written as .csv or .tsv, either of which may end in .gz; change the extension";
-            Err(Cause::Unsupported(cause.into()).in_file(path))
-        }
-    }
 }

@@ -15,13 +15,16 @@ use crate::Error;
 /// Rows are made in batches of this many, whose cells stay in cache.
 const BATCH_ROWS: usize = 1 << 12;
 
-/// Appends the cells of some of a part's rows.
-type MakeRows<'a> = Box<dyn Fn(Range<usize>, &mut dyn FnMut(&[Cell<'_>])) -> Result<(), Error> + Send + Sync + 'a>;
+/// Gives the cells of some of a part's rows to a function.
+pub(super) type MakeRows<'a> = Box<dyn Fn(Range<usize>, TakeCells<'_>) -> Result<(), Error> + Send + Sync + 'a>;
+type TakeCells<'a> = &'a mut dyn FnMut(&[Cell<'_>]) -> Result<(), Error>;
 
-/// A result: named columns, and rows that are turned into cells batch by batch, on any thread.
+/// A result: named columns, and rows that are turned into cells batch by batch, on any thread. On workers, each has
+/// the rows of its own partitions, until they are [`gathered`](Self::gathered).
 pub struct Table<'a> {
-    exchange: &'a Exchange,
+    exchange: Option<&'a Exchange>,
     columns: Vec<String>,
+    rows: u64,
     parts: Vec<MakeRows<'a>>,
     batches: Vec<(usize, Range<usize>)>,
 }
@@ -117,19 +120,52 @@ impl<'a> Table<'a> {
         })?;
         let foreign_ids = homes.ids_of(exchange, &foreign)?;
         let (width, show) = (columns.len(), show::<S, T> as Show<T>);
-        let mut table = Self { exchange, columns, parts: Vec::new(), batches: Vec::new() };
-        for ((home, items), foreign) in homes.hosted.iter().zip(items).zip(foreign.into_iter().zip(foreign_ids)) {
-            let firsts = (0..items.len()).step_by(BATCH_ROWS);
-            table.batches.extend(firsts.map(|first| (table.parts.len(), first..items.len().min(first + BATCH_ROWS))));
-            table.parts.push(Box::new(move |positions, take| {
-                let cells = (0..width * positions.len()).map(|_| Cell::Empty).collect();
-                let mut sink = Cells { cells, filled: 0, home, foreign: &foreign };
-                show(&items, positions, &mut sink)?;
-                take(if sink.filled == sink.cells.len() { &sink.cells } else { &[] });
-                Ok(())
-            }));
-        }
-        Ok(table)
+        let rows = exchange.all_reduce(items.iter().map(|items| items.len() as u64), |a, b| a + b)?;
+        let parts =
+            homes.hosted.iter().zip(items).zip(foreign.into_iter().zip(foreign_ids)).map(|((home, items), foreign)| {
+                let rows = items.len();
+                let make: MakeRows<'a> = Box::new(move |positions, take| {
+                    let cells = (0..width * positions.len()).map(|_| Cell::Empty).collect();
+                    let mut sink = Cells { cells, filled: 0, home, foreign: &foreign };
+                    show(&items, positions, &mut sink)?;
+                    if sink.filled != sink.cells.len() {
+                        return Err(Error::Row("its rows do not all have the columns of the default row".into()));
+                    }
+                    take(&sink.cells)
+                });
+                (rows, make)
+            });
+        Ok(Self::of_parts(Some(exchange), columns, rows, parts.collect()))
+    }
+
+    /// Takes each part with its number of rows.
+    pub(super) fn of_parts(
+        exchange: Option<&'a Exchange>,
+        columns: Vec<String>,
+        rows: u64,
+        parts: Vec<(usize, MakeRows<'a>)>,
+    ) -> Self {
+        let of_part = |(part, &(rows, _)): (usize, &(usize, _))| {
+            (0..rows).step_by(BATCH_ROWS).map(move |first| (part, first..rows.min(first + BATCH_ROWS)))
+        };
+        let batches = parts.iter().enumerate().flat_map(of_part).collect();
+        Self { exchange, columns, rows, batches, parts: parts.into_iter().map(|(_, make)| make).collect() }
+    }
+
+    pub(super) fn exchange(&self) -> Option<&'a Exchange> {
+        self.exchange
+    }
+
+    /// The batches of one hosted partition.
+    pub(super) fn batches_of(&self, part: usize) -> Range<usize> {
+        self.batches.partition_point(|batch| batch.0 < part)..self.batches.partition_point(|batch| batch.0 <= part)
+    }
+
+    /// Gives the cells of one batch to `take`, row after row.
+    pub(super) fn with_cells(&self, batch: usize, take: TakeCells<'_>) -> Result<(), Error> {
+        let (part, rows) = &self.batches[batch];
+        self.parts[*part](rows.clone(), take)?;
+        Ok(self.exchange.map_or(Ok(()), |exchange| exchange.progress().advance(rows.len() as u64))?)
     }
 
     /// The names of the columns.
@@ -139,7 +175,7 @@ impl<'a> Table<'a> {
 
     /// How many rows there are.
     pub fn rows(&self) -> u64 {
-        self.batches.iter().map(|(_, rows)| rows.len() as u64).sum()
+        self.rows
     }
 
     /// How many batches the rows are in.
@@ -149,16 +185,10 @@ impl<'a> Table<'a> {
 
     /// Gives each row of one batch to `visit`, in order.
     pub fn for_each_row_of(&self, batch: usize, mut visit: impl FnMut(&[Cell<'_>])) -> Result<(), Error> {
-        let (part, rows) = &self.batches[batch];
-        let mut whole = true;
-        self.parts[*part](rows.clone(), &mut |cells| {
-            whole = cells.len() == rows.len() * self.columns.len();
-            cells.chunks_exact(self.columns.len()).filter(|_| whole).for_each(&mut visit);
-        })?;
-        if !whole {
-            return Err(Error::Row("its rows do not all have the columns of the default row".into()));
-        }
-        Ok(self.exchange.progress().advance(rows.len() as u64)?)
+        self.with_cells(batch, &mut |cells| {
+            cells.chunks_exact(self.columns.len()).for_each(&mut visit);
+            Ok(())
+        })
     }
 
     /// Gives each row to `visit`, in order, until it fails.

@@ -22,13 +22,15 @@ const GROWN_TRIES: u64 = 6;
 /// A part for each node, after how far that is from fitting and the weight that it cuts.
 type Scored = ((u64, u64), Vec<u16>);
 
-/// The part of each node. With a `start`, it is no worse than that.
+/// The part of each node, perhaps improving on a `start`.
 pub(crate) fn cut(sketch: &Sketch, capacity: u64, parts: usize, start: Option<Vec<u16>>) -> Vec<u16> {
     let (capacities, tries) = (vec![capacity; parts], (EFFORT / sketch.work().max(1)).clamp(1, MOST_TRIES));
+    // With no room to spare no node could move, so the first cycle gets some.
+    let loose = vec![capacity.max(sketch.sizes().iter().sum::<u64>() * 101 / 100 / parts as u64); parts];
     let one_try = |seed| {
         let mut seed = Seed(mix(seed as u64));
-        let first = cycle(sketch, &capacities, start.as_deref(), &mut seed);
-        if tries > 1 { cycle(sketch, &capacities, Some(&first.1), &mut seed) } else { first }
+        let first = cycle(sketch, &loose, start.as_deref(), &mut seed);
+        if tries > 1 || loose != capacities { cycle(sketch, &capacities, Some(&first.1), &mut seed) } else { first }
     };
     (0..tries).into_par_iter().map(one_try).min().unwrap_or_default().1
 }

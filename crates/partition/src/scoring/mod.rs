@@ -62,6 +62,8 @@ struct Shared<'a> {
     totals: Totals,
     loads: Vec<f64>,
     streams: f64,
+    /// A vertex that is larger could find every partition too full if it came late.
+    heavy: f64,
     stage: &'a Graph,
 }
 
@@ -99,7 +101,14 @@ impl Survey<'_> {
         let mean = sizes.iter().sum::<f64>() / totals.partitions as f64;
         totals.capacity = (mean * (1.0 + imbalance)).max((mean - 1e-6).ceil());
 
-        let mut shared = Shared { rule, totals: *totals, loads: Vec::new(), streams: sizes.len() as f64, stage: graph };
+        let mut shared = Shared {
+            rule,
+            totals: *totals,
+            loads: Vec::new(),
+            streams: sizes.len() as f64,
+            heavy: (totals.capacity - mean).max(1.0),
+            stage: graph,
+        };
         let current = |hosts: &[(Vec<Stream>, Host<'_>)]| {
             Values(hosts.iter().map(|(_, host)| host.placed[..host.partition.masters().len()].to_vec()).collect())
         };
@@ -120,7 +129,7 @@ impl Survey<'_> {
         for _ in 0..passes {
             shared.loads = vec![0.0; totals.partitions];
             for (streams, host) in &mut hosts {
-                streams.par_iter_mut().for_each(|stream| stream.refill(host, passes > 1));
+                streams.par_iter_mut().for_each(|stream| stream.refill(host, &shared));
             }
             while self.barrier(&mut shared, &mut hosts)? {}
             let cut = if passes > 1 || best.is_some() { cut_edges(graph, &hosts)? } else { 0 };
@@ -220,11 +229,12 @@ impl Stream {
         self.first..self.first + self.own.len() as u32
     }
 
-    fn refill(&mut self, host: &Host<'_>, by_falling_degree: bool) {
-        self.waiting.extend(self.vertices());
-        if by_falling_degree {
-            self.waiting.make_contiguous().sort_by_key(|&vertex| Reverse(host.degrees[vertex as usize]));
-        }
+    fn refill(&mut self, host: &Host<'_>, Shared { rule, totals, heavy, .. }: &Shared<'_>) {
+        let (degrees, all) = (&host.degrees[..], rule.passes() > 1);
+        let (mut first, rest): (Vec<_>, Vec<_>) =
+            self.vertices().partition(|&vertex| all || rule.size(degrees[vertex as usize], totals) > *heavy);
+        first.sort_by_key(|&vertex| Reverse(degrees[vertex as usize]));
+        self.waiting.extend(first.into_iter().chain(rest));
     }
 
     /// Places its next vertices, and gives their sizes by partition and their number.
@@ -239,7 +249,8 @@ impl Stream {
             for (part, load, added) in izip!(&mut parts, loads, &self.added) {
                 // The other streams see the same loads, and are likely to be adding about the same.
                 let expected = (load + shared.streams * added).min(totals.capacity.max(load + added));
-                *part = Part { neighbours: 0, load: expected, fits: load + added + size <= totals.capacity };
+                let fits = load + added + size <= totals.capacity;
+                *part = Part { neighbours: 0, load: if fits { expected } else { load + added }, fits };
             }
             let (own, placed) = (&self.own[..], &host.placed[..]);
             for_each_neighbour(shared.stage, host.partition, vertex, |other| {

@@ -1,16 +1,19 @@
 //! Messages and the progress bar, on standard error.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use pregolya_exchange::{Phase, Progress};
+use pregolya_exchange::{Phase, Progress, lock};
 
 const TICK: Duration = Duration::from_millis(100);
 
+#[derive(Clone)]
 pub(super) struct Display {
     bar: ProgressBar,
+    said: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Display {
@@ -26,13 +29,19 @@ impl Display {
                 }
             });
         }
-        Self { bar }
+        Self { bar, said: Arc::default() }
     }
 
     /// Prints a line.
     pub fn say(&self, message: &str) {
         // With standard error gone there is no one left to tell.
         let _ = self.bar.suspend(|| writeln!(io::stderr(), "{}", printable(message)));
+    }
+
+    pub fn say_once(&self, message: &str) {
+        if lock(&self.said).insert(message.into()) {
+            self.say(message);
+        }
     }
 
     pub fn clear(&self) {

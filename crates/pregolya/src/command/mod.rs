@@ -1,11 +1,16 @@
 //! Turns an algorithm into a command with all of pregolya's options. The built-in commands are made the same way.
 
 mod display;
+mod invocation;
+mod lead;
+mod options;
 mod partition;
 mod prepare;
+mod running;
 mod session;
 mod stats;
 mod summary;
+mod worker;
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -14,9 +19,11 @@ use std::process::ExitCode;
 use itertools::Itertools;
 use pregolya_io::Output;
 
+pub use self::invocation::parse_with;
+use self::options::{Options, Task};
 pub use self::partition::PartitionCommand;
 pub use self::prepare::PrepareCommand;
-use self::session::Options;
+pub use self::worker::WorkerCommand;
 use crate::partition::Policy;
 use crate::{Algorithm, Engine, ProgramError, Reader, Writer, edge_table, vertex_table};
 
@@ -69,7 +76,7 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
             let problem = format!("the program's option {name:?} is also one of pregolya's; give it another name\n");
             clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, problem).exit();
         }
-        clap::FromArgMatches::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+        parse_with(command)
     }
 
     /// Reads `EDGES` with a reader of your own.
@@ -92,7 +99,7 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
     /// Runs an algorithm, which may have been made from the settings.
     pub fn run_with(&self, algorithm: &A) -> ExitCode {
         let (options, writer) = (&self.options, self.writer.as_deref());
-        options.run(self.edges_out.as_ref(), |session| {
+        let check = || {
             algorithm.check()?;
             if self.edges_out.is_some() && !A::GIVES_EDGES {
                 return Err(
@@ -100,19 +107,26 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
                 );
             }
             let tables = options.output_file().into_iter().chain(&self.edges_out);
-            tables.filter(|_| writer.is_none()).try_for_each(|path| Output::check_format(path))?;
+            Ok(tables.filter(|_| writer.is_none()).try_for_each(|path| Output::check_format(path))?)
+        };
+        let program =
+            Some(A::REVISION.map_or((std::any::type_name::<A>(), None), |(name, number)| (name, Some(number))));
+        options.run(
+            Task { loader: &options.loader, more_output: self.edges_out.as_ref(), program, check: &check },
+            |session| {
+                let mut graph = session.load(algorithm.needs())?;
+                session.tell_cut();
+                let (mut engine, bytes_before) = (Engine::default(), graph.exchange().bytes_sent());
+                let outcome = algorithm.run(&mut engine, &mut graph)?;
+                session.stats.supersteps = engine.supersteps();
+                session.stats.bytes_sent = graph.exchange().bytes_sent() - bytes_before;
 
-            let mut graph = session.load(&options.loader, algorithm.needs())?;
-            let (mut engine, bytes_before) = (Engine::default(), graph.exchange().bytes_sent());
-            let outcome = algorithm.run(&mut engine, &mut graph)?;
-            session.stats.supersteps = engine.supersteps();
-            session.stats.bytes_sent = graph.exchange().bytes_sent() - bytes_before;
-
-            session.begin_writing();
-            if let Some(path) = &self.edges_out {
-                session.write_file(&edge_table(&graph, outcome.edges)?, path, writer)?;
-            }
-            session.write_result(&vertex_table::<A>(&graph, outcome.values)?, A::SUMMARY, writer)
-        })
+                session.begin_writing();
+                if let Some(path) = &self.edges_out {
+                    session.write_file(&edge_table(&graph, outcome.edges)?, path, writer)?;
+                }
+                session.write_result(&vertex_table::<A>(&graph, outcome.values)?, A::SUMMARY, writer)
+            },
+        )
     }
 }

@@ -9,7 +9,8 @@ use itertools::iproduct;
 use pregolya_io::{Cause, Output};
 use serde::{Deserialize, Serialize};
 
-use super::session::{Options, Session};
+use super::options::{Options, Task};
+use super::session::Session;
 use super::summary;
 use crate::partition::{Cut, CutOptions, EDGE_RULES, MASTER_RULES, Policy, Quality, Survey};
 use crate::{Error, Graph, Loader, Needs, Plain, PlugInError, ProgramError, Summary, Table, Writer, edge_table};
@@ -23,7 +24,7 @@ pub struct PartitionCommand {
     #[arg(long)]
     lines: bool,
     /// Print the quality of every built-in policy instead
-    #[arg(long, conflicts_with_all = ["lines", "edges_out", "policy", "assignment", "output"])]
+    #[arg(long, conflicts_with_all = ["lines", "edges_out", "policy", "output"])]
     compare: bool,
     #[command(flatten)]
     options: Options,
@@ -53,6 +54,11 @@ impl Writer for Lines {
 }
 
 impl PartitionCommand {
+    /// Reads the process's arguments. If they are wrong or ask for help, it prints that and ends the process.
+    pub fn parse() -> Self {
+        super::parse_with(<Self as clap::CommandFactory>::command())
+    }
+
     /// Cuts the graph by rules of your own, in place of `--policy`.
     pub fn with_policy(mut self, policy: Policy) -> Self {
         self.options.loader.cut.rules = Some(policy);
@@ -62,8 +68,7 @@ impl PartitionCommand {
     /// Runs the command.
     pub fn run(&self) -> ExitCode {
         let Loader { input, cut: options } = &self.options.loader;
-        self.options.run(self.edges_out.as_ref(), |session| {
-            let options = &options.resolved()?;
+        let check = || {
             if let Some(path) =
                 self.options.output_file().filter(|path| self.lines && path.extension().is_some_and(|end| end == "gz"))
             {
@@ -72,30 +77,50 @@ impl PartitionCommand {
                     .into());
             }
             let tables = self.options.output_file().filter(|_| !self.lines).into_iter().chain(&self.edges_out);
-            tables.map(PathBuf::as_path).try_for_each(Output::check_format)?;
-            let needs =
-                Needs { out_edges: true, in_edges: true, ordered_edges: self.edges_out.is_some(), ..Needs::NONE };
-            let graph = session.load(&Loader { input: input.clone(), cut: CutOptions::default() }, needs)?;
-            let survey = Survey::of_graph(&graph);
-            let policy = survey.policy(options, Needs::NONE)?;
-            (session.stats.partitions, session.stats.policy) = (options.count(), policy.name.clone());
-            if self.compare {
-                let table = compare(&survey, options, policy)?;
+            Ok(tables.map(PathBuf::as_path).try_for_each(Output::check_format)?)
+        };
+        // Where the edges lie while they are looked at has nothing to do with the cut that is asked for.
+        let rules = (!pregolya_io::is_prepared(&self.options.edges)).then(Policy::default);
+        let loader = Loader { input: input.clone(), cut: CutOptions { rules, ..CutOptions::default() } };
+        self.options.run(
+            Task { loader: &loader, more_output: self.edges_out.as_ref(), program: None, check: &check },
+            |session| {
+                let options = &options.resolved()?;
+                let is_alone = self.options.running.workers.is_none();
+                let needs = Needs {
+                    out_edges: is_alone,
+                    in_edges: is_alone,
+                    ordered_edges: self.edges_out.is_some(),
+                    ..Needs::NONE
+                };
+                let graph = session.load(needs)?;
+                let survey = Survey::of_graph(&graph);
+                let is_prepared = pregolya_io::is_prepared(&self.options.edges)
+                    && options.rules.is_none()
+                    && options.policy.is_none();
+                let kept = is_prepared.then(|| survey.kept_cut(graph.policy(), options)).transpose()?.flatten();
+                let policy = kept
+                    .as_ref()
+                    .map_or_else(|| survey.policy(options, Needs::NONE), |kept| Ok(kept.policy.clone()))?;
+                (session.stats.partitions, session.stats.policy) = (options.count(), policy.name.clone());
+                if self.compare {
+                    let table = compare(&survey, options, policy)?;
+                    session.begin_writing();
+                    return session.print(&table);
+                }
+                let cut = kept.map_or_else(|| survey.cut(policy, options), Ok)?;
+                let quality = survey.quality(&cut)?;
+                let measures = MEASURES.iter().zip(measures(quality)).map(|(name, value)| format!("{name} {value}"));
+                session.say(&format!(
+                    "{}: {}",
+                    summary::of_cut(options.count(), &cut.policy.name),
+                    measures.collect::<Vec<_>>().join(", ")
+                ));
+                session.stats.quality = Some(quality);
                 session.begin_writing();
-                return session.print(&table);
-            }
-            let cut = survey.cut(policy, options)?;
-            let quality = survey.quality(&cut)?;
-            let measures = MEASURES.iter().zip(measures(quality)).map(|(name, value)| format!("{name} {value}"));
-            session.say(&format!(
-                "{}: {}",
-                summary::of_cut(options.count(), &cut.policy.name),
-                measures.collect::<Vec<_>>().join(", ")
-            ));
-            session.stats.quality = Some(quality);
-            session.begin_writing();
-            self.write(session, &graph, &survey, &cut)
-        })
+                self.write(session, &graph, &survey, &cut)
+            },
+        )
     }
 
     fn write(&self, session: &mut Session<'_>, graph: &Graph, survey: &Survey<'_>, cut: &Cut) -> Result<(), Error> {

@@ -3,8 +3,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::session::Options;
-use crate::{Needs, ProgramError, WeightUse};
+use pregolya_io::Cause;
+
+use super::options::{Options, Task};
+use crate::{Error, Needs, ProgramError, WeightUse};
 
 /// The arguments of `pregolya prepare`.
 #[derive(clap::Args)]
@@ -20,25 +22,36 @@ pub struct PrepareCommand {
 impl PrepareCommand {
     /// Runs the command.
     pub fn run(&self) -> ExitCode {
-        self.options.run(None, |session| {
-            let refuse = |option, valid, found: &Path| ProgramError::Setting {
-                option,
-                valid,
-                found: found.display().to_string(),
-            };
-            let path = self.options.output.as_deref().unwrap_or(Path::new("-"));
-            if path.extension().is_none_or(|extension| extension != "pgl") {
-                return Err(refuse("-o", "a file whose name ends in .pgl", path).into());
+        let (options, path) = (&self.options, self.options.output.as_deref().unwrap_or(Path::new("-")));
+        let check = || {
+            if path.extension().is_some_and(|extension| extension == "pgl") {
+                return Ok(());
             }
-            if pregolya_io::is_prepared(&self.options.edges) {
-                return Err(refuse("EDGES", "an edge file that is not prepared yet", &self.options.edges).into());
+            Err(ProgramError::Setting {
+                option: "-o",
+                valid: "a file whose name ends in .pgl",
+                found: path.display().to_string(),
             }
+            .into())
+        };
+        options.run(Task { loader: &options.loader, more_output: None, program: None, check: &check }, |session| {
             let weights = if self.no_weights { WeightUse::Ignored } else { WeightUse::IfPresent };
-            let mut graph = session
-                .load(&self.options.loader, Needs { weights, out_edges: true, in_edges: true, ..Needs::NONE })?;
+            let mut graph =
+                session.load(Needs { weights, out_edges: true, in_edges: true, ..Needs::NONE }).map_err(with_advice)?;
+            session.tell_cut();
             session.begin_writing();
             session.files.push(pregolya_io::save_prepared(&mut graph, path)?);
             Ok(())
         })
+    }
+}
+
+fn with_advice(error: Error) -> Error {
+    match error {
+        Error::Io(pregolya_io::Error::File { path, line, cause: cause @ Cause::BadWeight(_) }) => {
+            pregolya_io::Error::File { path, line, cause: Cause::Unsupported(format!("{cause}, or pass --no-weights")) }
+                .into()
+        }
+        other => other,
     }
 }

@@ -1,5 +1,7 @@
 //! The statistics of a run, as `--stats` writes them.
 
+use nix::sys::resource::{UsageWho, getrusage};
+use pregolya_cluster::Recovery;
 use serde::Serialize;
 
 use crate::loader::Loaded;
@@ -13,6 +15,20 @@ pub(super) struct Seconds {
     pub write: f64,
 }
 
+/// In one process the two are the same.
+#[derive(Default, Serialize)]
+pub(super) struct Peaks {
+    pub coordinator: u64,
+    /// Of the largest.
+    pub worker: u64,
+}
+
+/// The most memory that this process has held, in bytes.
+pub(super) fn peak_memory() -> u64 {
+    getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.max_rss() as u64)
+        << if cfg!(target_os = "macos") { 0 } else { 10 }
+}
+
 #[derive(Default, Serialize)]
 pub(super) struct Stats {
     vertices: u64,
@@ -20,24 +36,27 @@ pub(super) struct Stats {
     pub supersteps: u64,
     /// A run that does not reach its end fails, and writes no statistics.
     converged: bool,
-    threads: usize,
+    pub threads: usize,
     workers: usize,
     pub partitions: usize,
     pub policy: String,
     pub bytes_sent: u64,
     pub seconds: Seconds,
+    pub peak_bytes: Peaks,
+    pub checkpoints: u64,
+    pub resumed_from: Option<u64>,
+    pub recoveries: Vec<Recovery>,
     #[serde(flatten)]
     pub quality: Option<Quality>,
 }
 
 impl Stats {
-    pub fn of(Loaded { graph, read, build, .. }: &Loaded) -> Self {
+    pub fn of(Loaded { graph, read, build, .. }: &Loaded, workers: Option<usize>) -> Self {
         Self {
             vertices: graph.facts().vertices,
             edges: graph.facts().edges,
             converged: true,
-            threads: rayon::current_num_threads(),
-            workers: 1,
+            workers: workers.unwrap_or(1),
             partitions: graph.exchange().partitions(),
             policy: graph.policy().into(),
             seconds: Seconds { read: *read, build: *build, ..Seconds::default() },

@@ -142,7 +142,7 @@ impl PartitionProgram for Forgetful {
         Ok(())
     }
 
-    fn round(&self, (): &mut (), round: Round<'_, Self>) -> Result<(), ProgramError> {
+    fn round(&self, (): &mut (), round: Round<'_, '_, Self>) -> Result<(), ProgramError> {
         round.outbox.send(0, self.0.fetch_add(1, Relaxed));
         Ok(())
     }

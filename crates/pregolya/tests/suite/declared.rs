@@ -54,6 +54,7 @@ fn what_differs_from_the_declaration_is_refused() {
         ("g.graph", "9999999999999 0\n\n".into(), ["g.graph", "cut short"]),
         ("g.gr", "p sp 2 1\na 1 2 3\na 2 1 3\n".into(), ["g.gr", "declares 1 edges, but has 2"]),
         ("g.gr", "p sp 2 1\ne 1 2\n".into(), ["g.gr:2", "an arc"]),
+        ("g.col", "c x\np edge 2 1\ne 1 2\n".into(), ["g.col:2", "shortest paths"]),
         ("g.gr", "c only this\n".into(), ["g.gr", "no line with the counts"]),
         ("g.txt", format!("{PATTERN}9999999999999 9999999999999 0\n"), ["g.txt", "past the limit"]),
         ("g.mtx", format!("{PATTERN}2 3 1\n1 1\n"), ["g.mtx:2", "bipartite"]),

@@ -45,7 +45,8 @@ fn serial_masters(sample: &Sample, rule: &str, inward: bool, k: usize) -> (Vec<u
     let mut masters = vec![k; n];
 
     let mut loads = vec![0.0f64; k];
-    for v in 0..n {
+    let is_heavy = |v: usize| size(v) > (capacity - n as f64 / k as f64).max(1.0);
+    for v in (0..n).sorted_by_key(|&v| u64::MAX - if is_heavy(v) { degrees[v] } else { 0 }) {
         let neighbours = |p| {
             sample
                 .edges
@@ -138,6 +139,15 @@ fn many_streams_give_one_assignment_within_the_capacity() {
         );
         assert!(on_threads(7, || built_masters(&files[1].load(cut, Needs::NONE).unwrap())) == masters, "{master}");
     }
+}
+
+#[test]
+fn a_hub_that_comes_last_still_fits() {
+    let star = Sample::numbered(1001, (0..1000).map(|leaf| (leaf, 1000)), true).write(0);
+    let options = CutOptions { hub_degree: 5000, ..Cut::Named(2, "fennel-eb", "source").options() };
+    let (masters, ..) = surveyed(&star.load(Cut::Contiguous(1), WHOLE).unwrap(), &options, &[]);
+    let with_the_hub = masters[..1000].iter().filter(|&&master| master == masters[1000]).count();
+    assert!(250.75 + 0.75025 * with_the_hub as f64 <= 500.5 * 1.03, "{with_the_hub}");
 }
 
 /// Both have their ids shuffled, and the larger is too large to be its own sketch.

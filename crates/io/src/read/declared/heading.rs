@@ -63,7 +63,9 @@ impl Heading {
             {
                 Ok(plain(vertices, edges))
             }
-            (Format::Dimacs, ..) => Err(expected("`p sp VERTICES ARCS`")),
+            (Format::Dimacs, ..) => {
+                Err(expected("`p sp VERTICES ARCS`, since of the DIMACS formats only that of shortest paths is read"))
+            }
             (Format::Metis, _, Some(&[vertices, edges, ref rest @ ..])) if let Some(counts) = metis_values(rest) => {
                 Ok(Self {
                     undirected: true,

@@ -34,7 +34,11 @@ pub(super) fn format_of(extension: &str, head: &[u8]) -> Option<Format> {
         "mtx" => Some(Format::Mtx),
         "graph" | "mgraph" | "metis" => Some(Format::Metis),
         "gr" => Some(Format::Dimacs),
-        _ => problem.filter(|line| line.starts_with(b"p sp ")).map(|_| Format::Dimacs),
+        _ => problem
+            .filter(|line| {
+                ["sp", "edge", "col", "max", "min"].iter().any(|kind| line.starts_with(format!("p {kind} ").as_bytes()))
+            })
+            .map(|_| Format::Dimacs),
     }
 }
 
@@ -67,10 +71,19 @@ pub(super) fn read(
         return Err(refuse(format!("it declares {vertices} vertices, but has lines for {lines}; is it cut short?")));
     }
     if unmatched != 0 {
-        return Err(refuse("an edge is not listed from both of its ends with one weight, as METIS requires".into()));
+        return Err(refuse(
+            "an edge is not listed from both of its ends with one weight, as METIS requires; its graphchk finds which"
+                .into(),
+        ));
     }
     if found != declared {
-        let hint = if found < declared { "is it cut short?" } else { "correct the count" };
+        let hint = match declared {
+            _ if format == Format::Metis && declared == 2 * found => {
+                "METIS counts an edge once, though it lists it twice"
+            }
+            _ if found < declared => "is it cut short?",
+            _ => "correct the count",
+        };
         return Err(refuse(format!("it declares {declared} edges, but has {found}; {hint}")));
     }
     if format != Format::Metis && vertices > MAX_BARE_VERTICES.saturating_add(found.saturating_mul(64)) {

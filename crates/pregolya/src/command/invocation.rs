@@ -1,0 +1,62 @@
+//! The arguments of a run. A worker takes them from its coordinator, and so becomes the same command.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::running::Running;
+use super::worker::{self, Hostings};
+use crate::CutOptions;
+
+/// The options that name files, which are told apart by their state or do not affect the result.
+const FILES: [&str; 5] = ["edges", "vertices", "output", "edges_out", "stats"];
+
+/// What a worker is told of the job.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Description {
+    pub arguments: Vec<OsString>,
+    pub folder: Option<PathBuf>,
+}
+
+pub(super) struct Invocation {
+    pub description: Description,
+    /// The settings that affect the result, in words.
+    pub parameters: String,
+    /// In a worker, its share of the job.
+    pub hostings: Option<Hostings>,
+}
+
+pub(super) static INVOCATION: OnceLock<Invocation> = OnceLock::new();
+
+/// Reads the process's arguments as `command` describes them; or, for `worker --join`, those of the run that it joins.
+/// If they are wrong or ask for help, it prints that and ends the process.
+pub fn parse_with<T: FromArgMatches>(command: clap::Command) -> T {
+    let own = Description { arguments: std::env::args_os().collect(), folder: std::env::current_dir().ok() };
+    let (description, hostings) =
+        worker::join_if_asked(&own.arguments).map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)));
+    let matches = command.clone().get_matches_from(&description.arguments);
+    let _ = INVOCATION.set(Invocation { description, parameters: parameters(&command, &matches), hostings });
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+fn parameters(command: &clap::Command, matches: &ArgMatches) -> String {
+    if let Some((command, matches)) =
+        matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)))
+    {
+        return parameters(command, matches);
+    }
+    let unimportant = CutOptions::augment_args(Running::augment_args(clap::Command::new("")));
+    let matters = |id: &str| !FILES.contains(&id) && unimportant.get_arguments().all(|other| other.get_id() != id);
+    let given = command.get_arguments().filter(|option| matters(option.get_id().as_str())).filter_map(|option| {
+        let values = matches.get_raw(option.get_id().as_str())?.map(|value| value.to_string_lossy()).collect_vec();
+        // An option that a later release adds, and that is left alone, must not change this.
+        let defaults = option.get_default_values().iter().map(|value| value.to_string_lossy());
+        let is_default = defaults.eq(values.iter().cloned()) || values == ["false"];
+        (!is_default).then(|| format!("--{} {values:?}", option.get_long().unwrap_or(option.get_id().as_str())))
+    });
+    Some(given.sorted().join(" ")).filter(|given| !given.is_empty()).unwrap_or("the defaults".into())
+}
