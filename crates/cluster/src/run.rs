@@ -29,6 +29,7 @@ pub struct Run {
 
 /// No host ends before all have, since another may yet need its log.
 pub(crate) fn last_barrier(exchange: &Exchange) -> Result<(), pregolya_exchange::Error> {
+    exchange.stop_recording();
     exchange.announce(|| Ok(()))
 }
 

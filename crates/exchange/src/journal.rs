@@ -59,6 +59,9 @@ pub trait Journal: Send + Sync {
 
     /// Tells of an order that settles a checkpoint.
     fn settle(&self, committed: bool);
+
+    /// Gives up any checkpoint that is being stored, and waits until nothing more will appear.
+    fn close(&self);
 }
 
 /// While this lives, rounds are not steps of their own.
@@ -77,8 +80,9 @@ impl Exchange {
         WithinStep(self.clone())
     }
 
-    /// Says that no checkpoint will follow, so that nothing more need be recorded.
+    /// Says that no checkpoint will follow, so that nothing more need be recorded or stored.
     pub fn stop_recording(&self) {
+        self.journal.iter().for_each(|journal| journal.close());
         self.counters.depth.fetch_add(1, Relaxed);
     }
 

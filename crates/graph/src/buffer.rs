@@ -107,6 +107,15 @@ impl<T: Pod> Buffer<T> {
         buffer
     }
 
+    /// The first `len` of some items.
+    #[inline]
+    pub fn exactly(len: usize, items: impl Iterator<Item = T>) -> Self {
+        let mut buffer = Self::zeroed(len);
+        let mut slots = buffer.iter_mut();
+        items.for_each(|item| slots.next().into_iter().for_each(|slot| *slot = item));
+        buffer
+    }
+
     /// A copy of `items`.
     pub fn copied(items: &[T]) -> Self {
         let mut buffer = Self::zeroed(items.len());

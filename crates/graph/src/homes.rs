@@ -110,12 +110,16 @@ impl Homes {
     ) -> Result<Vec<IdList>, Error> {
         let answers = self.ask(exchange, questions, |_, home, ordinals| match ordinals {
             Ascending::Run(run) => home.ids.slice((run.start - home.first) as usize..(run.end - home.first) as usize),
-            Ascending::List(_) => home.positions(ordinals).map(|position| home.ids.get(position)).collect(),
+            _ => home.positions(ordinals).map(|position| home.ids.get(position)).collect(),
         })?;
         exchange.each(answers, |mut parts| {
-            Ok(match parts.len() {
-                1 => parts.swap_remove(0),
-                _ => parts.iter().flat_map(IdList::iter).collect(),
+            let naturals = parts.iter().map(|part| part.naturals().cloned()).collect::<Option<Vec<_>>>();
+            Ok(match naturals {
+                Some(naturals) => IdList::Naturals(Ascending::concat(naturals)),
+                None if parts.len() == 1 => parts.swap_remove(0),
+                None => {
+                    parts.into_iter().map(IdList::unpacked).collect::<Vec<_>>().iter().flat_map(IdList::iter).collect()
+                }
             })
         })
     }
@@ -130,13 +134,16 @@ impl Homes {
     ) -> Result<Vec<Buffer<T>>, Error> {
         let answers = self.ask(exchange, questions, |index, home, ordinals| {
             let table = &tables[index][..];
-            home.positions(ordinals).map(|position| table[position]).collect::<Buffer<T>>()
+            Buffer::exactly(ordinals.len(), home.positions(ordinals).map(|position| table[position]))
         })?;
         exchange.each(answers, |mut parts| {
             Ok(if parts.len() == 1 {
                 parts.swap_remove(0)
             } else {
-                parts.iter().flat_map(|part| part.iter().copied()).collect()
+                Buffer::exactly(
+                    parts.iter().map(|part| part.len()).sum(),
+                    parts.iter().flat_map(|part| part.iter().copied()),
+                )
             })
         })
     }

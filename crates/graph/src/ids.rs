@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::{Buffer, parse_integer};
+use crate::{Ascending, Buffer, parse_integer};
 
 /// A vertex's rank in id order, from 0. In a result it is written as that vertex's id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Serialize, Deserialize)]
@@ -101,8 +101,8 @@ impl<S: AsRef<str>> FromIterator<S> for Texts {
 /// A list of ids of one kind. The searching methods need it sorted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum IdList {
-    /// Every integer of a range.
-    Run(Range<u64>),
+    /// Ascending integers that are not negative, and below the largest.
+    Naturals(Ascending),
     /// Any integers.
     Integers(Buffer<i128>),
     /// Text.
@@ -111,7 +111,7 @@ pub enum IdList {
 
 impl Default for IdList {
     fn default() -> Self {
-        Self::Run(0..0)
+        Self::Naturals(Ascending::Run(0..0))
     }
 }
 
@@ -119,7 +119,7 @@ impl IdList {
     /// How many ids there are.
     pub fn len(&self) -> usize {
         match self {
-            Self::Run(run) => run.end.saturating_sub(run.start) as usize,
+            Self::Naturals(numbers) => numbers.len(),
             Self::Integers(numbers) => numbers.len(),
             Self::Texts(texts) => texts.len(),
         }
@@ -134,7 +134,7 @@ impl IdList {
     #[inline]
     pub fn get(&self, position: usize) -> IdRef<'_> {
         match self {
-            Self::Run(run) => IdRef::Integer((run.start + position as u64).into()),
+            Self::Naturals(numbers) => IdRef::Integer(numbers.get(position).into()),
             Self::Integers(numbers) => IdRef::Integer(numbers[position]),
             Self::Texts(texts) => IdRef::Text(texts.get(position)),
         }
@@ -147,8 +147,8 @@ impl IdList {
 
     /// How many ids are below `id`.
     pub fn count_below(&self, id: IdRef<'_>) -> usize {
-        if let (Self::Run(run), IdRef::Integer(number)) = (self, id) {
-            return (number - i128::from(run.start)).clamp(0, self.len() as i128) as usize;
+        if let (Self::Naturals(numbers), IdRef::Integer(number)) = (self, id) {
+            return numbers.count_below(number.clamp(0, u64::MAX.into()) as u64);
         }
         self.count_while(|other| other < id)
     }
@@ -177,10 +177,20 @@ impl IdList {
         }
     }
 
+    /// The same in a form in which [`get`](Self::get) is fast.
+    pub fn unpacked(self) -> Self {
+        if let Self::Naturals(numbers) = self { Self::Naturals(numbers.unpacked()) } else { self }
+    }
+
+    /// The integers, if they are kept as such a list.
+    pub fn naturals(&self) -> Option<&Ascending> {
+        if let Self::Naturals(numbers) = self { Some(numbers) } else { None }
+    }
+
     /// The ids at a range of positions.
     pub fn slice(&self, positions: Range<usize>) -> Self {
         match self {
-            Self::Run(run) => Self::Run(run.start + positions.start as u64..run.start + positions.end as u64),
+            Self::Naturals(numbers) => Self::Naturals(numbers.slice(positions)),
             _ => positions.map(|position| self.get(position)).collect(),
         }
     }
@@ -205,7 +215,7 @@ impl<'a> FromIterator<IdRef<'a>> for IdList {
         }
         let start = u64::try_from(numbers.first().copied().unwrap_or(0)).ok();
         match start.and_then(|start| Some(start..start.checked_add(numbers.len() as u64)?)) {
-            Some(run) if numbers.iter().copied().eq(run.clone().map(i128::from)) => Self::Run(run),
+            Some(run) if numbers.iter().copied().eq(run.clone().map(i128::from)) => Self::Naturals(Ascending::Run(run)),
             _ => Self::Integers(numbers.into()),
         }
     }

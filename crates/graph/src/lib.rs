@@ -27,7 +27,7 @@ mod values;
 mod weights;
 
 pub use adjacency::{Adjacency, Link};
-pub use ascending::Ascending;
+pub use ascending::{Ascending, Marks};
 pub use bitset::{Bitset, ones};
 pub use buffer::{Buffer, Mapped};
 pub use columns::{CELL_SEPARATOR, Columns, Row};

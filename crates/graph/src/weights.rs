@@ -107,14 +107,6 @@ impl Weights {
         with_buffer!(self, buffer => buffer.truncate(len), else ());
     }
 
-    /// The weights at these positions.
-    pub fn select(&self, positions: &[u32]) -> Self {
-        fn select<W: Weight>(weights: &[W], positions: &[u32]) -> Weights {
-            W::wrap(positions.iter().map(|&position| weights[position as usize]).collect())
-        }
-        with_buffer!(self, buffer => select(buffer, positions), else Self::None)
-    }
-
     /// The first `len` weights in a type that is at least as wide as theirs.
     pub(crate) fn widened<W: Weight>(&self, len: usize) -> Cow<'_, [W]> {
         W::unwrap(self).map_or_else(|| (0..len).map(|position| W::narrowed(self.get(position))).collect(), Cow::from)

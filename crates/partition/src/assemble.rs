@@ -1,60 +1,111 @@
 //! Gives one partition's masters and mirrors their local indices, and renames the edges that it was sent.
 
-use itertools::Itertools;
-use pregolya_graph::{Ascending, Buffer, EdgeChunk, MAX_LOCAL_VERTICES, Mirrors, Peer, Role};
+use itertools::{Itertools, izip};
+use pregolya_exchange::Inbox;
+use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, MAX_LOCAL_VERTICES, Mirrors, Peer, Role};
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::route::Delivery;
+use crate::route::Piece;
 
-/// The mirrors, still without the lists of mirrored masters, and the edges between local indices.
-pub(crate) fn assemble(
-    masters: &Ascending,
-    mut deliveries: Vec<Delivery>,
-    partitions: usize,
-) -> Result<(Mirrors, Vec<EdgeChunk>), Error> {
-    let reported = deliveries.iter_mut().map(|delivery| std::mem::take(&mut delivery.mirrors));
-    let by_ordinal = reported.kmerge_by(|a, b| a.1 < b.1).coalesce(|a, b| match (a.1 == b.1, a.2 == b.2) {
-        (true, true) => Ok(a),
-        (true, false) => Ok((a.0, a.1, Role::Both)),
-        (false, _) => Err((a, b)),
-    });
-    let by_ordinal = by_ordinal.collect_vec();
-    if masters.len() + by_ordinal.len() > MAX_LOCAL_VERTICES {
-        return Err(Error::TooManyVertices);
+const SOURCE: u8 = 1;
+const TARGET: u8 = 2;
+
+/// The edges that one partition has read for this one.
+pub(crate) struct Delivery {
+    pub from: usize,
+    edges: Vec<EdgeChunk>,
+    /// What the edges call their endpoints, and which ends each of those is.
+    pub names: Ascending,
+    ends: Vec<u8>,
+}
+
+impl Delivery {
+    pub fn all_of(inbox: Inbox<Piece>) -> Vec<Self> {
+        let by_sender = inbox.into_iter().chunk_by(|&(from, (names, _))| (from, names));
+        let by_sender = by_sender
+            .into_iter()
+            .map(|(key, pieces)| (key, pieces.map(|(_, (_, chunk))| chunk).collect()))
+            .collect_vec();
+        by_sender.into_par_iter().map(|((from, names), edges)| Self::new(from, names, edges)).collect()
     }
 
-    let group = |&(peer, _, role): &(u16, u64, Role)| 3 * usize::from(peer) + role as usize;
-    let mut starts = vec![0; 3 * partitions + 1];
-    by_ordinal.iter().for_each(|mirror| starts[group(mirror) + 1] += 1);
-    starts[0] = masters.len() as u32;
-    (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+    fn new(from: usize, names: usize, edges: Vec<EdgeChunk>) -> Self {
+        let [mut sources, mut targets, mut both] = [(); 3].map(|()| Bitset::new(names));
+        let mark = |words: &mut [u64], name: u32| words[name as usize / 64] |= 1 << (name % 64);
+        for chunk in &edges {
+            let (sources, targets, both) = (sources.words_mut(), targets.words_mut(), both.words_mut());
+            if chunk.both_ways {
+                chunk.ends.as_flattened().iter().for_each(|&name| mark(both, name));
+            } else {
+                for &[source, target] in chunk.ends.iter() {
+                    mark(sources, source);
+                    mark(targets, target);
+                }
+            }
+        }
+        for (source, target, both) in izip!(sources.words_mut(), targets.words_mut(), both.words_mut()) {
+            (*source, *target, *both) = (*source | *both, *target | *both, *source | *target | *both);
+        }
+        let (names, sources, targets) = (Ascending::of_bits(&both), sources.words(), targets.words());
+        let has = |words: &[u64], name: u64| (words[name as usize / 64] >> (name % 64) & 1) as u8;
+        let ends = names.iter().map(|name| has(sources, name) * SOURCE + has(targets, name) * TARGET).collect();
+        Self { from, edges, names, ends }
+    }
+}
+
+/// The mirrors, still without the lists of mirrored masters, and the edges between local indices. It takes the ordinals
+/// that each delivery's names stand for, all of those together, and the partition of the master of each.
+pub(crate) fn assemble(
+    (index, partitions): (usize, usize),
+    masters: &Ascending,
+    mut deliveries: Vec<(Delivery, Ascending)>,
+    (endpoints, placed): (&Ascending, &[u16]),
+) -> Result<(Mirrors, Vec<EdgeChunk>), Error> {
+    let mut ends = vec![0; endpoints.len()];
+    for (delivery, ordinals) in &deliveries {
+        ordinals.iter().zip(&delivery.ends).for_each(|(ordinal, end)| ends[endpoints.count_below(ordinal)] |= end);
+    }
+    let group = |peer: u16, ends: u8| {
+        3 * usize::from(peer) + [Role::Both, Role::Source, Role::Target, Role::Both][usize::from(ends)] as usize
+    };
+    let mut counts = vec![0usize; 3 * partitions];
+    placed.iter().zip(&ends).for_each(|(&peer, &ends)| counts[group(peer, ends)] += 1);
+    counts[3 * index..][..3].fill(0);
+    let mirrors: usize = counts.iter().sum();
+    if masters.len() + mirrors > MAX_LOCAL_VERTICES {
+        return Err(Error::TooManyVertices);
+    }
+    let mut starts = vec![masters.len() as u32];
+    counts.iter().for_each(|&count| starts.push(starts[starts.len() - 1] + count as u32));
     let peer =
         |peer: usize| Peer { mirror_starts: std::array::from_fn(|role| starts[3 * peer + role]), ..Peer::default() };
     let peers = (0..partitions).map(peer).collect();
 
-    let mut ordinals = Buffer::zeroed(by_ordinal.len());
-    let locals = by_ordinal.iter().map(|mirror| {
-        let local = starts[group(mirror)];
-        starts[group(mirror)] += 1;
-        ordinals[local as usize - masters.len()] = mirror.1;
-        (mirror.1, local)
+    let mut ordinals = Buffer::zeroed(mirrors);
+    let (slots, first_mirror) = (&mut ordinals[..], masters.len());
+    let locals = izip!(endpoints.iter(), placed, &ends).map(|(ordinal, &peer, &ends)| {
+        if usize::from(peer) == index {
+            return masters.count_below(ordinal) as u32;
+        }
+        let next = &mut starts[group(peer, ends)];
+        slots[*next as usize - first_mirror] = ordinal;
+        std::mem::replace(next, *next + 1)
     });
-    let locals = locals.collect_vec();
-    deliveries.par_iter_mut().for_each(|delivery| rename(delivery, masters, &locals));
-    Ok((Mirrors { ordinals, peers }, deliveries.into_iter().flat_map(|delivery| delivery.edges).collect()))
-}
-
-/// Takes the ordinal and local index of each mirror, ascending.
-fn rename(delivery: &mut Delivery, masters: &Ascending, mirrors: &[(u64, u32)]) {
-    let Delivery { ordinals, names, edges, .. } = delivery;
-    if ordinals == masters && *names == Ascending::Run(0..masters.len() as u64) || names.is_empty() {
-        return;
-    }
-    let mut locals = Buffer::zeroed(names.get(names.len() - 1) as usize + 1);
-    let mut known = masters.iter().zip(0..).merge(mirrors.iter().copied());
-    for (ordinal, name) in ordinals.iter().zip(names.iter()) {
-        locals[name as usize] = known.find(|&(other, _)| other == ordinal).map_or(0, |(_, local)| local);
-    }
-    EdgeChunk::rename(edges, &locals);
+    let locals = &Buffer::exactly(endpoints.len(), locals)[..];
+    deliveries.par_iter_mut().for_each_init(
+        Buffer::<u32>::default,
+        |table, (Delivery { edges, names, .. }, ordinals)| {
+            if table.len() < names.span().end as usize {
+                *table = Buffer::zeroed(names.span().end as usize);
+            }
+            let table = &mut table[..];
+            names
+                .iter()
+                .zip(ordinals.iter())
+                .for_each(|(name, ordinal)| table[name as usize] = locals[endpoints.count_below(ordinal)]);
+            EdgeChunk::rename(edges, table);
+        },
+    );
+    Ok((Mirrors { ordinals, peers }, deliveries.into_iter().flat_map(|(delivery, _)| delivery.edges).collect()))
 }

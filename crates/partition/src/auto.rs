@@ -1,12 +1,15 @@
 //! The policy `auto`. It chooses among the rules that cost about as little as reading the edges once more.
 
-use pregolya_graph::Needs;
+use pregolya_graph::{Bitset, EdgeChunk, Needs, mix};
 
 use crate::owners::Cartesian;
 use crate::{CutOptions, Error, Policy, Survey};
 
 /// A vertex cut doubles the rounds of a superstep, so it must promise to send at most this share of the bytes.
 const WORTH_A_VERTEX_CUT: f64 = 0.85;
+
+/// About how many vertices have their edges looked at, to see if ids are local.
+const SAMPLED_SOURCES: u64 = 1 << 14;
 
 impl Survey<'_> {
     /// The policy that the options ask for, or else one that suits the graph and the program's needs.
@@ -34,17 +37,34 @@ impl Survey<'_> {
 
     /// Whether most edges join ids that are much closer than a partition is wide.
     fn ids_are_local(&self, partitions: usize) -> Result<bool, Error> {
+        let add = |a: [u64; 2], b: [u64; 2]| [a[0] + b[0], a[1] + b[1]];
         let span = self.facts.vertices.div_ceil(partitions as u64);
-        let near = self.shares.iter().map(|share| {
-            let is_near = |ends: &&[u32; 2]| {
-                share.ordinals.get(ends[0] as usize).abs_diff(share.ordinals.get(ends[1] as usize)) <= span / 4
-            };
+        let one_in = (self.facts.vertices / SAMPLED_SOURCES).next_power_of_two();
+        let counts = self.shares.iter().map(|share| {
+            let mut sampled = Bitset::new(share.ordinals.len());
             share
-                .fold(|| 0, |near, chunk| *near += chunk.ends.iter().filter(is_near).count() as u64)
-                .into_iter()
-                .sum::<u64>()
+                .ordinals
+                .iter()
+                .zip(0..)
+                .filter(|&(ordinal, _)| mix(ordinal) & (one_in - 1) == 0)
+                .for_each(|(_, name)| sampled.insert(name));
+            let count = |[near, all]: &mut [u64; 2], chunk: &EdgeChunk| {
+                let words = sampled.words();
+                for ends in chunk
+                    .ends
+                    .iter()
+                    .filter(|ends| words[ends[0].min(ends[1]) as usize / 64] >> (ends[0].min(ends[1]) % 64) & 1 != 0)
+                {
+                    *near += u64::from(
+                        share.ordinals.get(ends[0] as usize).abs_diff(share.ordinals.get(ends[1] as usize)) <= span / 4,
+                    );
+                    *all += 1;
+                }
+            };
+            share.fold(|| [0; 2], count).into_iter().fold([0; 2], add)
         });
-        Ok(2 * self.exchange.all_reduce(near, |a, b| a + b)? >= self.facts.edges)
+        let [near, all] = self.exchange.all_reduce(counts, add)?;
+        Ok(2 * near >= all)
     }
 
     fn histogram(&self, inward: bool) -> Result<Histogram, Error> {
@@ -52,7 +72,7 @@ impl Survey<'_> {
             let mut bins = vec![(0, 0); LAST_BIN + 1];
             for &degree in degrees.iter() {
                 let (vertices, edges) = &mut bins[(degree as usize).min(LAST_BIN)];
-                (*vertices, *edges) = (*vertices + 1, *edges + degree);
+                (*vertices, *edges) = (*vertices + 1, *edges + u64::from(degree));
             }
             bins
         });

@@ -1,22 +1,22 @@
 //! Places the masters, sends each edge to its owner, and lets the partitions agree on the order of shared vertices.
 
-use itertools::Itertools;
-use pregolya_exchange::{Exchange, Outbox, sort_by_partition};
-use pregolya_graph::{Ascending, Buffer, Graph, Home, Mirrors, Needs, Partition, Placement, Side};
+use itertools::{Itertools, izip};
+use pregolya_exchange::{Exchange, Outbox};
+use pregolya_graph::{Ascending, Buffer, Graph, Home, Homes, Mirrors, Needs, Partition, Placement, Side};
 
-use crate::assemble::assemble;
-use crate::route::{Delivery, route};
-use crate::{CutOptions, Error, Numbered, Survey};
+use crate::assemble::{Delivery, assemble};
+use crate::numbering::Share;
+use crate::route::route;
+use crate::{Cut, CutOptions, Error, Numbered, Survey};
 
-/// The ordinals of one partition's mirrors of another's masters, in the agreed order, and where each role starts.
-type Shared = (Buffer<u64>, [u32; 4]);
+/// The ordinals of one partition's mirrors of another's masters, for each role.
+type Shared = [Ascending; 3];
 
 /// Cuts a graph into the exchange's partitions, for a program with these needs. Its edges are left as a stream.
 pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
-    let partitions = exchange.partitions();
-    let options = &CutOptions { partitions: Some(partitions), ..options.clone() };
+    let options = &CutOptions { partitions: Some(exchange.partitions()), ..options.clone() };
     let survey = Survey::of_rows(exchange, &numbered);
-    let (policy, cut) = if partitions > 1 {
+    let (policy, cut) = if exchange.partitions() > 1 {
         let cut = survey.cut(survey.policy(options, needs)?, options)?;
         (cut.policy.clone(), Some(cut))
     } else {
@@ -27,61 +27,100 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
     };
     drop(survey);
     let Numbered { mut facts, mut homes, shares, columns } = numbered;
-
-    let (_, inboxes) = exchange.round(homes.hosted.iter_mut().enumerate(), |(index, home), outbox| {
-        home.masters = cut.as_ref().map_or(Placement::All(0), |cut| Placement::Each(cut.masters[index].clone()));
-        announce_masters(home, outbox);
-        Ok::<_, Error>(())
-    })?;
-    let masters = inboxes.into_iter().map(|inbox| Ascending::concat(inbox.into_iter().map(|(_, part)| part).collect()));
-    let masters = masters.collect_vec();
-
-    let (_, inboxes) = exchange.round(shares.into_iter().enumerate(), |(index, share), outbox| {
-        let deliveries = match &cut {
-            Some(cut) => route(share.edges, cut, &cut.ends[index])?,
-            None => vec![(0, Delivery::whole(share))],
-        };
-        deliveries.into_iter().for_each(|(owner, delivery)| outbox.send(owner, delivery));
-        Ok::<_, Error>(())
-    })?;
-    drop(cut);
-
-    let (assembled, inboxes) = exchange.round(masters.iter().zip(inboxes), |(masters, inbox), outbox| {
-        let (mirrors, edges) =
-            assemble(masters, inbox.into_iter().map(|(_, delivery)| delivery).collect(), partitions)?;
-        announce_mirrors(&mirrors, masters.len(), outbox);
-        Ok::<_, Error>((mirrors, edges))
-    })?;
-    let states = exchange.hosted().zip(masters).zip(assembled).zip(inboxes);
-    let built = exchange.each(states, |(((index, masters), (mut mirrors, edges)), inbox)| {
-        for (from, (ordinals, starts)) in inbox {
-            let local = |&ordinal: &u64| masters.position(ordinal).map(|position| position as u32);
-            let locals = ordinals.iter().map(local).collect::<Option<_>>();
-            mirrors.peers[from].masters = locals.ok_or(pregolya_exchange::Error::Malformed { from })?;
-            mirrors.peers[from].master_starts = starts;
-        }
-        Ok::<_, Error>(Partition::new(index, masters, mirrors, edges))
-    })?;
+    let built = match cut {
+        Some(cut) => apply(exchange, &mut homes, shares, cut)?,
+        None => shares.into_iter().map(|share| whole(share, facts.vertices)).collect::<Result<_, _>>()?,
+    };
     facts.vertex_cut =
         exchange.all_reduce(built.iter().map(|partition| partition.mirrors().any(Side::Sources)), |a, b| a || b)?;
     Ok(Graph::new(exchange.clone(), facts, homes, built, columns, policy.name))
 }
 
+/// The only partition.
+fn whole(Share { ordinals, mut edges }: Share, vertices: u64) -> Result<Partition, Error> {
+    let count = u32::try_from(vertices).map_err(|_| Error::TooManyVertices)?;
+    if ordinals.len() != count as usize {
+        pregolya_graph::EdgeChunk::rename(
+            &mut edges,
+            &Buffer::exactly(ordinals.len(), ordinals.iter().map(|ordinal| ordinal as u32)),
+        );
+    }
+    let peers = vec![pregolya_graph::Peer { mirror_starts: [count; 4], ..Default::default() }];
+    Ok(Partition::new(0, Ascending::Run(0..vertices), Mirrors { peers, ..Mirrors::default() }, edges))
+}
+
+fn apply(exchange: &Exchange, homes: &mut Homes, shares: Vec<Share>, mut cut: Cut) -> Result<Vec<Partition>, Error> {
+    let (ordinals, pieces) =
+        exchange.round(shares.into_iter().enumerate(), |(index, Share { ordinals, edges }), outbox| {
+            route(edges, &cut, cut.ends(index, &ordinals), outbox).map(|()| ordinals)
+        })?;
+    cut.tables.clear();
+    let (deliveries, asked) = exchange.round(pieces, |pieces, outbox| {
+        let deliveries = Delivery::all_of(pieces);
+        deliveries.iter().for_each(|delivery| outbox.send(delivery.from, delivery.names.clone()));
+        Ok::<_, Error>(deliveries)
+    })?;
+    let (_, answers) = exchange.round(ordinals.into_iter().zip(asked), |(ordinals, asked), outbox| {
+        for (to, names) in asked {
+            let ordinal = |name: u64| ordinals.get(name as usize);
+            let span = ordinal(names.span().start)..ordinal(names.span().end - 1) + 1;
+            outbox.send(to, Ascending::packing(names.len(), span, names.iter().map(ordinal)));
+        }
+        Ok::<_, Error>(())
+    })?;
+    let endpoints = exchange
+        .each(&answers, |answers| Ok::<_, Error>(Ascending::union(answers.iter().map(|(_, ordinals)| ordinals))))?;
+    let placed = homes.fetch(exchange, &cut.masters, &endpoints)?;
+    let (_, announced) = exchange.round(homes.hosted.iter_mut().zip(cut.masters), |(home, masters), outbox| {
+        announce_masters(home, &masters, outbox);
+        home.masters = Placement::Each(masters);
+        Ok::<_, Error>(())
+    })?;
+
+    let (assembled, shared) = exchange.round(
+        izip!(announced, deliveries, answers, endpoints, placed),
+        |(announced, deliveries, answers, endpoints, placed), outbox| {
+            let masters = Ascending::union(announced.iter().map(|(_, part)| part));
+            let deliveries = deliveries.into_iter().zip(answers.into_iter().map(|(_, ordinals)| ordinals)).collect();
+            let (mirrors, edges) =
+                assemble((outbox.from(), outbox.partitions()), &masters, deliveries, (&endpoints, &placed))?;
+            announce_mirrors(&mirrors, masters.len(), outbox);
+            Ok::<_, Error>((masters, mirrors, edges))
+        },
+    )?;
+    exchange.each(izip!(exchange.hosted(), assembled, shared), |(index, (masters, mut mirrors, edges), shared)| {
+        for (from, roles) in shared {
+            let (peer, [a, b, c]) = (&mut mirrors.peers[from], roles.each_ref().map(|role| role.len() as u32));
+            let locals = roles.iter().flat_map(Ascending::iter).map(|ordinal| masters.count_below(ordinal) as u32);
+            (peer.masters, peer.master_starts) =
+                (Buffer::exactly((a + b + c) as usize, locals), [0, a, a + b, a + b + c]);
+        }
+        Ok(Partition::new(index, masters.unpacked(), mirrors, edges))
+    })
+}
+
 /// Tells each partition which of a home's vertices are its masters.
-fn announce_masters(home: &Home, outbox: &mut Outbox<'_, Ascending>) {
-    match &home.masters {
-        Placement::All(partition) => outbox.send(*partition, Ascending::Run(home.ordinals())),
-        Placement::Each(masters) => sort_by_partition(masters.iter().map(|&master| master.into()).zip(home.ordinals()))
-            .for_each(|(partition, ordinals)| outbox.send(partition, ordinals.into())),
+fn announce_masters(home: &Home, masters: &[u16], outbox: &mut Outbox<'_, Ascending>) {
+    let mut runs = vec![Vec::new(); outbox.partitions()];
+    masters.chunk_by(u16::eq).fold(home.first, |first, run| {
+        runs[usize::from(run[0])].push(first..first + run.len() as u64);
+        first + run.len() as u64
+    });
+    for (to, runs) in runs.into_iter().enumerate().filter(|(_, runs)| !runs.is_empty()) {
+        let (count, span) =
+            (runs.iter().map(|run| run.end - run.start).sum::<u64>(), runs[0].start..runs[runs.len() - 1].end);
+        outbox.send(to, Ascending::packing(count as usize, span, runs.into_iter().flatten()));
     }
 }
 
 fn announce_mirrors(mirrors: &Mirrors, masters: usize, outbox: &mut Outbox<'_, Shared>) {
-    for (to, peer) in mirrors.peers.iter().enumerate() {
-        let [first, .., end] = peer.mirror_starts;
-        if first < end {
-            let ordinals = Buffer::copied(&mirrors.ordinals[first as usize - masters..end as usize - masters]);
-            outbox.send(to, (ordinals, peer.mirror_starts.map(|start| start - first)));
-        }
+    for (to, peer) in mirrors.peers.iter().enumerate().filter(|(_, peer)| !peer.mirror_starts.iter().all_equal()) {
+        let of_role = |role: usize| {
+            let ordinals = &mirrors.ordinals
+                [peer.mirror_starts[role] as usize - masters..peer.mirror_starts[role + 1] as usize - masters];
+            let span = ordinals.first().zip(ordinals.last()).map_or(0..0, |(first, last)| *first..last + 1);
+            Ascending::packing(ordinals.len(), span, ordinals.iter().copied())
+        };
+        outbox.send(to, std::array::from_fn(of_role));
     }
 }

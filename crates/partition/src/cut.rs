@@ -1,5 +1,6 @@
 //! Applies a policy's master rule, and gives each share what the edge rule needs to know of its endpoints.
 
+use pregolya_graph::memory::prefetch;
 use pregolya_graph::{Ascending, Buffer, Ordinal, Values};
 use rayon::prelude::*;
 
@@ -14,35 +15,73 @@ pub struct Cut {
     /// The partition of each vertex, at its home.
     pub(crate) masters: Vec<Buffer<u16>>,
     /// For each share.
-    pub(crate) ends: Vec<Ends>,
+    pub(crate) tables: Vec<Tables>,
+}
+
+/// The master and the degree of each endpoint of one share's edges. The degrees are empty unless the edge rule sees them.
+pub(crate) struct Tables {
+    pub masters: Buffer<u16>,
+    degrees: Buffer<u32>,
 }
 
 /// What is known of the endpoints of one share's edges.
 #[doc(hidden)]
-pub struct Ends {
-    pub(crate) ordinals: Ascending,
-    pub(crate) masters: Buffer<u16>,
-    /// Empty unless the edge rule sees them.
-    degrees: Buffer<u64>,
+#[derive(Clone, Copy)]
+pub struct Ends<'a> {
+    /// The ordinals are a list, or else a run from this one on.
+    first: u64,
+    ordinals: &'a [u64],
+    masters: &'a [u16],
+    degrees: &'a [u32],
 }
 
-impl Ends {
+impl Ends<'_> {
+    pub(crate) fn len(&self) -> usize {
+        self.masters.len()
+    }
+
+    /// Nothing here can panic, so what a rule does not use is not read.
     #[inline(always)]
     pub(crate) fn get(&self, name: u32) -> Endpoint {
-        let name = name as usize;
+        let at = name as usize;
         Endpoint {
-            vertex: Ordinal(self.ordinals.get(name)),
-            master: self.masters[name].into(),
-            degree: self.degrees.get(name).copied().unwrap_or(0),
+            vertex: Ordinal(self.ordinals.get(at).copied().unwrap_or(self.first + u64::from(name))),
+            master: self.masters.get(at).map_or(0, |&master| master.into()),
+            degree: self.degrees.get(at).map_or(0, |&degree| degree.into()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, name: u32) {
+        prefetch(self.masters, name as usize);
+        if !self.degrees.is_empty() {
+            prefetch(self.degrees, name as usize);
         }
     }
 }
 
-/// Each home's degrees, and the sums of those before each. Both are empty unless the master rule sees degrees.
+/// Each hosted home's degrees, and the sum of those of the homes before it. Both are empty unless a rule sees degrees.
 #[derive(Default)]
 pub(crate) struct Degrees<'a> {
-    pub own: &'a [Buffer<u64>],
-    pub before: Vec<Buffer<u64>>,
+    pub own: &'a [Buffer<u32>],
+    firsts: Vec<u64>,
+}
+
+impl Degrees<'_> {
+    fn first(&self, hosted: usize) -> u64 {
+        self.firsts.get(hosted).copied().unwrap_or(0)
+    }
+
+    /// For each vertex, the sum of the degrees of those before it.
+    pub fn before(&self) -> Vec<Buffer<u64>> {
+        let sums = |(own, &first): (&Buffer<u32>, &u64)| {
+            Buffer::exactly(
+                own.len(),
+                own.iter().scan(first, |sum, &degree| Some(std::mem::replace(sum, *sum + u64::from(degree)))),
+            )
+        };
+        self.own.iter().zip(&self.firsts).map(sums).collect()
+    }
 }
 
 impl Survey<'_> {
@@ -72,15 +111,11 @@ impl Survey<'_> {
         let mut degrees = Degrees::default();
         if rule.sight() > Sight::Id || policy.edge.sees_degrees() {
             degrees.own = self.degrees(policy.edge.counts_in_degrees())?;
-            let sums = self.exchange.all_gather(degrees.own.iter().map(|degrees| degrees.iter().sum::<u64>()))?;
+            let sums = self.exchange.all_gather(
+                degrees.own.iter().map(|degrees| degrees.iter().map(|&degree| u64::from(degree)).sum::<u64>()),
+            )?;
             totals.degrees = sums.iter().sum();
-            let before = |(home, degrees): (usize, &Buffer<u64>)| {
-                let sums = degrees.iter().scan(sums[..home].iter().sum(), |sum: &mut u64, degree| {
-                    Some(std::mem::replace(sum, *sum + degree))
-                });
-                sums.collect()
-            };
-            degrees.before = self.exchange.hosted().zip(degrees.own).map(before).collect();
+            degrees.firsts = self.exchange.hosted().map(|home| sums[..home].iter().sum()).collect();
         }
         rule.check(&totals).map_err(Error::Setting)?;
         let masters = match (masters, rule.sight()) {
@@ -96,28 +131,34 @@ impl Survey<'_> {
             Vec::new()
         };
         let mut seen = seen.into_iter();
-        let ends = ordinals().zip(self.homes.fetch(self.exchange, &masters, ordinals())?);
-        let ends = ends.map(|(ordinals, masters)| Ends {
-            ordinals: ordinals.clone(),
-            masters,
-            degrees: seen.next().unwrap_or_default(),
-        });
-        Ok(Cut { policy, totals, ends: ends.collect(), masters })
+        let tables = self.homes.fetch(self.exchange, &masters, ordinals())?.into_iter();
+        let tables = tables.map(|masters| Tables { masters, degrees: seen.next().unwrap_or_default() }).collect();
+        Ok(Cut { policy, totals, tables, masters })
     }
 
     /// Applies a rule that has no state, at the homes.
     fn place_each(&self, policy: &Policy, degrees: &Degrees<'_>, totals: &Totals) -> Result<Vec<Buffer<u16>>, Error> {
+        const BLOCK: usize = 1 << 14;
         self.exchange.each(self.homes.hosted.iter().enumerate(), |(index, home)| {
-            let at = |tables: &[Buffer<u64>], position: usize| tables.get(index).map_or(0, |table| table[position]);
-            let masters = (0..home.ids.len()).into_par_iter().with_min_len(1 << 12).map(|position| {
-                let (vertex, id) = (Ordinal(home.first + position as u64), home.ids.get(position));
-                let (degree, degrees_before) = (at(degrees.own, position), at(&degrees.before, position));
-                checked(
-                    policy.master.master(&Arrival { vertex, id, degree, degrees_before, parts: &[] }, totals),
-                    totals,
-                )
-            });
-            Ok(masters.collect::<Result<Vec<u16>, Error>>()?.into())
+            let own = degrees.own.get(index).map_or(&[][..], |own| own);
+            let blocks = own.chunks(BLOCK).map(|block| block.iter().map(|&degree| u64::from(degree)).sum::<u64>());
+            let sums: Vec<u64> =
+                blocks.scan(degrees.first(index), |sum, block| Some(std::mem::replace(sum, *sum + block))).collect();
+            let mut masters = Buffer::zeroed(home.ids.len());
+            masters.par_chunks_mut(BLOCK).enumerate().try_for_each(|(block, masters)| {
+                let mut degrees_before = sums.get(block).copied().unwrap_or(0);
+                for (master, position) in masters.iter_mut().zip(block * BLOCK..) {
+                    let (vertex, id) = (Ordinal(home.first + position as u64), home.ids.get(position));
+                    let degree = own.get(position).map_or(0, |&degree| degree.into());
+                    *master = checked(
+                        policy.master.master(&Arrival { vertex, id, degree, degrees_before, parts: &[] }, totals),
+                        totals,
+                    )?;
+                    degrees_before += degree;
+                }
+                Ok::<_, Error>(())
+            })?;
+            Ok(masters)
         })
     }
 }
@@ -125,28 +166,39 @@ impl Survey<'_> {
 impl Survey<'_> {
     /// The partition that a cut gives each vertex of the graph that was surveyed.
     pub fn masters(&self, cut: &Cut) -> Values<u16> {
-        let of_share = |(share, ends): (&ShareView<'_>, &Ends)| {
+        let of_share = |(share, ends): (&ShareView<'_>, &Tables)| {
             (0..share.masters() as u32).map(|master| ends.masters[share.name(master) as usize]).collect()
         };
-        Values(self.shares.iter().zip(&cut.ends).map(of_share).collect())
+        Values(self.shares.iter().zip(&cut.tables).map(of_share).collect())
     }
 
     /// The partition that a cut gives an edge between two local vertices of one of the hosted partitions, and whether
     /// each of its ends is a mirror there.
     pub fn owner(&self, cut: &Cut, hosted: usize, edge: [u32; 2]) -> (usize, [bool; 2]) {
-        let ends = edge.map(|end| cut.ends[hosted].get(self.shares[hosted].name(end)));
+        let ends = edge.map(|end| cut.ends(hosted, &self.shares[hosted].ordinals).get(self.shares[hosted].name(end)));
         let owner = cut.policy.edge.owner(ends[0], ends[1], &cut.totals);
         (owner, ends.map(|end| end.master != owner))
     }
 }
 
 impl Cut {
-    /// The owner of each edge and, if the edges go both ways, of its reverse.
-    pub(crate) fn owners(&self, ends: &Ends, edges: &[[u32; 2]], both_ways: bool) -> Result<[Vec<usize>; 2], Error> {
-        let owners = |reversed| self.policy.edge.owners(ends, edges, reversed, &self.totals);
-        let owners = [owners(false), if both_ways { owners(true) } else { Vec::new() }];
-        checked(owners.iter().flatten().fold(0, |most, &owner| owner.max(most)), &self.totals)?;
-        Ok(owners)
+    /// Takes the ordinals of one of the hosted shares, which are not packed.
+    pub(crate) fn ends<'a>(&'a self, hosted: usize, ordinals: &'a Ascending) -> Ends<'a> {
+        let Tables { masters, degrees } = &self.tables[hosted];
+        let list = if let Ascending::List(list) = ordinals { &list[..] } else { &[] };
+        Ends { first: ordinals.span().start, ordinals: list, masters, degrees }
+    }
+
+    /// Gives the owner of each edge and of its reverse, which is the same unless the edges go both ways.
+    pub(crate) fn owners(
+        &self,
+        ends: Ends<'_>,
+        edges: &[[u32; 2]],
+        both_ways: bool,
+        owners: &mut Vec<[u16; 2]>,
+    ) -> Result<(), Error> {
+        owners.resize(edges.len(), [0; 2]);
+        checked(self.policy.edge.owners(ends, edges, both_ways, &self.totals, owners), &self.totals).map(drop)
     }
 }
 

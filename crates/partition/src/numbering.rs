@@ -56,7 +56,7 @@ pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
         [0].into_iter().chain(counts).scan(0, |sum, count| Some(*sum + count).inspect(|next| *sum = *next)).collect();
     let (hosted, inboxes) = exchange.round(merged, |(home, answers), outbox| {
         let first = starts[outbox.from()];
-        answers.into_iter().for_each(|(to, positions)| outbox.send(to, shifted(positions, first)));
+        answers.into_iter().for_each(|(to, positions)| outbox.send(to, positions.shifted(first)));
         Ok::<_, Error>(Home { first, ..home })
     })?;
     let homes = Homes { starts, bounds, hosted };
@@ -152,51 +152,64 @@ fn home_bounds<'a>(exchange: &Exchange, lists: impl Iterator<Item = &'a IdList>)
 
 /// A home, still without its first ordinal and its masters, and where the endpoints of each sender stand in it.
 fn merge(mut inbox: Inbox<Ids>, has_table: bool) -> Result<(Home, Inbox<Ascending>), Error> {
-    let home = |ids, records| Home { first: 0, ids, masters: Placement::All(0), records };
     inbox.retain(|(_, ids)| !ids.endpoints.is_empty() || !ids.listed.is_empty());
-    let home = match (has_table, &mut inbox[..]) {
+    let own = |ids: &'_ Ids| if has_table { ids.listed.naturals().cloned() } else { ids.endpoints.naturals().cloned() };
+    let naturals: Option<Vec<Ascending>> =
+        inbox.iter().map(|(_, ids)| own(ids).filter(|_| ids.records.is_empty())).collect();
+    let union = naturals.map(|lists| (Ascending::union(lists.iter()), lists.iter().map(Ascending::len).sum::<usize>()));
+    let (ids, records) = match (has_table, &mut inbox[..]) {
         (false, [(from, Ids { endpoints, .. })]) => {
             let all = vec![(*from, Ascending::Run(0..endpoints.len() as u64))];
             return Ok((home(std::mem::take(endpoints), Texts::default()), all));
         }
-        (false, all) => {
-            home(all.iter().map(|(_, ids)| ids.endpoints.iter()).kmerge().dedup().collect(), Texts::default())
+        (true, [(_, Ids { listed, records, .. })]) => (std::mem::take(listed), std::mem::take(records)),
+        _ if let Some((union, _)) = union.filter(|(union, listed)| !has_table || union.len() == *listed) => {
+            (IdList::Naturals(union), Texts::default())
         }
-        (true, [(_, Ids { listed, records, .. })]) => home(std::mem::take(listed), std::mem::take(records)),
+        (false, all) => {
+            all.iter_mut().for_each(|(_, ids)| ids.endpoints = std::mem::take(&mut ids.endpoints).unpacked());
+            (all.iter().map(|(_, ids)| ids.endpoints.iter()).kmerge().dedup().collect(), Texts::default())
+        }
         (true, all) => {
+            all.iter_mut().for_each(|(_, ids)| ids.listed = std::mem::take(&mut ids.listed).unpacked());
             let ids: IdList = all.iter().map(|(_, ids)| ids.listed.iter()).kmerge().collect();
             if let Some((id, _)) = ids.iter().tuple_windows().find(|(a, b)| a == b) {
                 return Err(Error::RepeatedVertex(id.to_string()));
             }
             let rows = all.iter().map(|(_, ids)| ids.listed.iter().zip(ids.records.iter()));
-            home(ids, rows.kmerge().map(|(_, record)| record).collect())
+            (ids, rows.kmerge().map(|(_, record)| record).collect())
         }
     };
-    let answers = inbox.par_iter().map(|(from, ids)| Ok((*from, positions_in(&home.ids, &ids.endpoints)?)));
+    let answers = inbox.into_par_iter().map(|(from, theirs)| Ok((from, positions_in(&ids, theirs.endpoints)?)));
     let answers = answers.collect::<Vec<Result<_, Error>>>().into_iter().try_collect()?;
-    Ok((home, answers))
+    Ok((home(ids, records), answers))
 }
 
-fn positions_in(ids: &IdList, wanted: &IdList) -> Result<Ascending, Error> {
-    if ids == wanted {
+fn home(ids: IdList, records: Texts) -> Home {
+    Home { first: 0, ids: ids.unpacked(), masters: Placement::All(0), records }
+}
+
+fn positions_in(ids: &IdList, wanted: IdList) -> Result<Ascending, Error> {
+    if *ids == wanted {
         return Ok(Ascending::Run(0..ids.len() as u64));
     }
-    let mut known = ids.iter().zip(0..);
+    if let (Some(ids), Some(wanted)) = (ids.naturals(), wanted.naturals()) {
+        if let Some(id) = wanted.iter().find(|&id| ids.position(id).is_none()) {
+            return Err(Error::UnlistedEndpoint(id.to_string()));
+        }
+        let position = |id: u64| ids.count_below(id) as u64;
+        return Ok(Ascending::packing(
+            wanted.len(),
+            position(wanted.span().start)..position(wanted.span().end),
+            wanted.iter().map(position),
+        ));
+    }
+    let (wanted, mut known) = (wanted.unpacked(), ids.iter().zip(0..));
     let positions = wanted.iter().map(|id| match known.find(|&(other, _)| other >= id) {
         Some((other, position)) if other == id => Ok(position),
         _ => Err(Error::UnlistedEndpoint(id.to_string())),
     });
-    Ok(positions.collect::<Result<Vec<u64>, _>>()?.into())
-}
-
-fn shifted(positions: Ascending, first: u64) -> Ascending {
-    match positions {
-        Ascending::Run(run) => Ascending::Run(run.start + first..run.end + first),
-        Ascending::List(mut list) => {
-            list.iter_mut().for_each(|position| *position += first);
-            Ascending::List(list)
-        }
-    }
+    Ok(Ascending::from(positions.collect::<Result<Vec<u64>, _>>()?).packed())
 }
 
 /// Fails if the ids include both an integer such as `2` and the same with a fraction of zeros, such as `2.0`.

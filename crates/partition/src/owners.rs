@@ -1,5 +1,7 @@
 //! The built-in edge rules.
 
+use std::hint::select_unpredictable;
+
 use crate::{EdgeRule, Endpoint, Totals};
 
 /// With the master of the source.
@@ -29,7 +31,7 @@ pub struct Hybrid;
 
 impl EdgeRule for Hybrid {
     fn owner(&self, source: Endpoint, target: Endpoint, totals: &Totals) -> usize {
-        if source.degree > totals.threshold { target.master } else { source.master }
+        select_unpredictable(source.degree > totals.threshold, target.master, source.master)
     }
 
     fn sees_degrees(&self) -> bool {
@@ -62,12 +64,14 @@ impl EdgeRule for Cartesian {
     }
 }
 
-/// With the endpoint of lower degree, or of lower id if the degrees are equal.
+/// With the endpoint of lower degree. A tie goes to the lower partition if the sum of the two is even, else the higher.
 pub struct LowDegree;
 
 impl EdgeRule for LowDegree {
     fn owner(&self, source: Endpoint, target: Endpoint, _: &Totals) -> usize {
-        if (source.degree, source.vertex) < (target.degree, target.vertex) { source.master } else { target.master }
+        let parity = (source.master ^ target.master) & 1;
+        let key = |end: Endpoint| end.degree << 16 | (end.master ^ (parity * 0xffff)) as u64;
+        select_unpredictable(key(source) < key(target), source.master, target.master)
     }
 
     fn sees_degrees(&self) -> bool {

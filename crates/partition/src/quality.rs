@@ -30,14 +30,17 @@ impl Survey<'_> {
         // The edges of each partition, and then the cut ones.
         let no_counts = || vec![0; partitions + 1];
 
-        let measured = self.exchange.each(self.shares.iter().zip(&cut.ends), |(share, ends)| {
+        let measured = self.exchange.each(self.shares.iter().enumerate(), |(index, share)| {
             let mirrors: Vec<AtomicU64> = (0..share.ordinals.len() * words).map(|_| AtomicU64::new(0)).collect();
             let count = |counts: &mut Vec<u64>, chunk: &EdgeChunk| {
-                let masters = &ends.masters[..];
-                for edges in chunk.ends.chunks(1 << 12) {
-                    let [forward, backward] = cut.owners(ends, edges, chunk.both_ways)?;
-                    let reverses = izip!(edges, backward).filter(|(ends, _)| ends[0] != ends[1]);
-                    for (ends, owner) in izip!(edges, forward).chain(reverses) {
+                let (masters, mut owners) = (&cut.tables[index].masters[..], Vec::new());
+                for edges in chunk.ends.chunks(crate::route::BATCH) {
+                    cut.owners(cut.ends(index, &share.ordinals), edges, chunk.both_ways, &mut owners)?;
+                    let direction =
+                        |way: usize| izip!(edges, owners.iter().map(move |owners| usize::from(owners[way])));
+                    for (ends, owner) in
+                        direction(0).chain(direction(1).filter(|(ends, _)| chunk.both_ways && ends[0] != ends[1]))
+                    {
                         counts[owner] += 1;
                         for &end in ends {
                             let word = &mirrors[end as usize * words + owner / 64];

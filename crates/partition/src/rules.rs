@@ -133,13 +133,26 @@ pub trait EdgeRule: Send + Sync {
         false
     }
 
-    /// The owners of many edges, or of their reverses, so that a rule behind `dyn` is still inlined.
+    /// Writes the owners of many edges and of their reverses, and gives the highest, so that a rule behind `dyn` is
+    /// still inlined.
     #[doc(hidden)]
-    fn owners(&self, ends: &Ends, edges: &[[u32; 2]], reversed: bool, totals: &Totals) -> Vec<usize> {
-        let owner = |source, target| self.owner(ends.get(source), ends.get(target), totals);
-        edges
-            .iter()
-            .map(|&[source, target]| if reversed { owner(target, source) } else { owner(source, target) })
-            .collect()
+    fn owners(
+        &self,
+        ends: Ends<'_>,
+        edges: &[[u32; 2]],
+        both_ways: bool,
+        totals: &Totals,
+        owners: &mut [[u16; 2]],
+    ) -> usize {
+        const AHEAD: usize = 24;
+        let mut highest = 0;
+        for (position, (edge, owners)) in edges.iter().zip(owners).enumerate() {
+            edges.get(position + AHEAD).into_iter().flatten().for_each(|&later| ends.prefetch(later));
+            let [source, target] = edge.map(|end| ends.get(end));
+            let forward = self.owner(source, target, totals);
+            let backward = if both_ways { self.owner(target, source, totals) } else { forward };
+            (*owners, highest) = ([forward as u16, backward as u16], highest.max(forward).max(backward));
+        }
+        highest
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bytemuck::Pod;
 use pregolya_exchange::Exchange;
+use pregolya_graph::memory::prefetch;
 use pregolya_graph::{Ascending, Buffer, EdgeChunk, Facts, Graph, Homes, Partition, with_layouts};
 
 use crate::{Error, Numbered};
@@ -20,7 +21,7 @@ pub struct Survey<'a> {
     /// Otherwise, one that is made to have them.
     pub(crate) stage: OnceLock<Graph>,
     /// Out-degrees and in-degrees, at the homes.
-    degrees: [OnceLock<Vec<Buffer<u64>>>; 2],
+    degrees: [OnceLock<Vec<Buffer<u32>>>; 2],
 }
 
 /// The edges of one partition, between positions in a list of ordinals.
@@ -111,8 +112,10 @@ impl<'a> Survey<'a> {
         Self { exchange, facts, homes, shares, whole, stage: OnceLock::new(), degrees: Default::default() }
     }
 
-    /// Each home's degrees.
-    pub(crate) fn degrees(&self, inward: bool) -> Result<&[Buffer<u64>], Error> {
+    /// Each home's degrees, which stop at `u32::MAX`.
+    pub(crate) fn degrees(&self, inward: bool) -> Result<&[Buffer<u32>], Error> {
+        const AHEAD: usize = 24;
+        let add = |sum: &mut u32, part: u32| *sum = sum.saturating_add(part);
         let end = usize::from(inward && !self.facts.undirected);
         if let Some(degrees) = self.degrees[end].get() {
             return Ok(degrees);
@@ -120,25 +123,27 @@ impl<'a> Survey<'a> {
         let counted = self.exchange.each(&self.shares, |share| {
             if let (Some(_), Edges::Built(partition, ..)) = (self.whole, &share.edges) {
                 let starts = with_layouts!(partition.layouts(), layouts => [layouts.out_edges(), layouts.in_edges()][end].map(|edges| edges.starts()));
-                return Ok(starts.unwrap_or_default().windows(2).map(|pair| (pair[1] - pair[0]) as u64).collect());
+                return Ok(starts.unwrap_or_default().windows(2).map(|pair| (pair[1] - pair[0]).try_into().unwrap_or(u32::MAX)).collect());
             }
-            let new = || Buffer::<u64>::zeroed(share.ordinals.len());
+            let new = || Buffer::<u32>::zeroed(share.ordinals.len());
             let parts = share.fold(new, |degrees, chunk| {
                 let degrees = &mut degrees[..];
-                for ends in chunk.ends.iter() {
-                    degrees[ends[end] as usize] += 1;
+                let edges = &chunk.ends[..];
+                for (position, ends) in edges.iter().enumerate() {
+                    edges.get(position + AHEAD).into_iter().flatten().for_each(|&later| prefetch(degrees, later as usize));
+                    add(&mut degrees[ends[end] as usize], 1);
                     if chunk.both_ways && ends[0] != ends[1] {
-                        degrees[ends[1 - end] as usize] += 1;
+                        add(&mut degrees[ends[1 - end] as usize], 1);
                     }
                 }
             });
             let sum = parts.into_iter().reduce(|mut sum, part| {
-                sum.iter_mut().zip(part.iter()).for_each(|(sum, part)| *sum += part);
+                sum.iter_mut().zip(part.iter()).for_each(|(sum, &part)| add(sum, part));
                 sum
             });
             Ok::<_, Error>(sum.unwrap_or_else(new))
         })?;
-        let degrees = self.merge_at_homes(counted, 1, |sum, part| *sum += part)?;
+        let degrees = self.merge_at_homes(counted, 1, add)?;
         Ok(self.degrees[end].get_or_init(|| degrees))
     }
 

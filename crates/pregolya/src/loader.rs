@@ -102,6 +102,8 @@ impl Loader {
             Err(graph) => *graph,
         };
         graph.arrange(needs).map_err(ProgramError::from)?;
+        // The coordinator has nothing to build, and must not start the clock of computing before the others.
+        exchange.announce(|| Ok::<_, ProgramError>(()))?;
         drop(within);
         graph.record(&description);
         Ok(Loaded { graph, description, read: read.as_secs_f64(), build: (start.elapsed() - read).as_secs_f64() })

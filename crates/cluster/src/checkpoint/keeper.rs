@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use pregolya_exchange::{Error, Journal, Order, Receipts, Slot, Track, decode, en
 use pregolya_io::storage::Storage;
 use tokio::sync::oneshot;
 
-use super::manifest::Files;
+use super::manifest::{Files, Stored};
 use super::pages::{Page, Unread};
 use super::{Checkpoints, Manifest, Marks};
 use crate::{Machine, World};
@@ -27,6 +28,7 @@ pub(crate) struct Keeper {
     marks: Arc<Marks>,
     every: Option<u64>,
     hosts_nothing: bool,
+    is_closed: Arc<AtomicBool>,
     unread: Mutex<BTreeMap<Slot, [Unread; 2]>>,
     desk: Mutex<Desk>,
     leader: Option<(Arc<Checkpoints>, Mutex<Clock>)>,
@@ -86,6 +88,7 @@ impl Keeper {
             marks,
             every,
             hosts_nothing: hosted.is_empty(),
+            is_closed: Arc::default(),
             unread: unread.into(),
             desk,
             leader,
@@ -155,11 +158,13 @@ impl Journal for Keeper {
         let (storage, machine, (done, storing)) =
             (Arc::clone(&self.storage), Arc::clone(&self.machine), oneshot::channel());
         (desk.storing, desk.receipt) = (Some(storing), None);
+        let is_closed = Arc::clone(&self.is_closed);
         self.machine.spawn(Box::new(move || {
-            let stored = failure.map_or_else(
-                || store(&*storage, &*machine, &mut shelf, states).map_err(|error| error.to_string()),
-                Err,
-            );
+            let put = |page: &mut Page| {
+                if is_closed.load(Relaxed) { Err(io::ErrorKind::Interrupted.into()) } else { page.store(&*storage) }
+            };
+            let stored = failure
+                .map_or_else(|| store(put, &*machine, &mut shelf, states).map_err(|error| error.to_string()), Err);
             let receipt = stored
                 .map(|time| (shelf.iter().map(|(&slot, (files, _))| (slot, files.clone())).collect(), spent + time));
             let _ = done.send((shelf, receipt));
@@ -207,24 +212,31 @@ impl Journal for Keeper {
             self.marks.commit(self.leader.as_ref().and_then(|(_, clock)| lock(clock).committed.take()));
         }
     }
+
+    fn close(&self) {
+        let desk = &mut *lock(&self.desk);
+        self.is_closed.store(true, Relaxed);
+        self.receipt(desk, true);
+        *desk = Desk::default();
+    }
 }
 
 /// Stores the steps that are new and then the states, and tells how long the states took.
 fn store(
-    storage: &dyn Storage,
+    put: impl Fn(&mut Page) -> io::Result<Stored>,
     machine: &dyn Machine,
     shelf: &mut Shelf,
     states: BTreeMap<Slot, Page>,
 ) -> io::Result<Duration> {
     for (files, sealed) in shelf.values_mut() {
         while let Some(page) = sealed.first_mut() {
-            files.steps.push(page.store(storage)?);
+            files.steps.push(put(page)?);
             sealed.remove(0);
         }
     }
     let start = machine.now();
     for (slot, mut page) in states {
-        shelf.entry(slot).or_default().0.state = vec![page.store(storage)?];
+        shelf.entry(slot).or_default().0.state = vec![put(&mut page)?];
     }
     Ok(machine.now() - start)
 }

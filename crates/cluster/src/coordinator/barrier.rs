@@ -53,7 +53,7 @@ impl State {
         self.reports.clear();
         self.position += 1;
         self.marks.reach(self.position);
-        self.recoveries.pass_barrier(&self.progress, self.world.machine.now());
+        self.recoveries.pass_barrier(self.position, &self.progress, self.world.machine.now());
         Ok(verdict)
     }
 

@@ -47,18 +47,18 @@ pub(super) struct Recoveries {
 }
 
 impl Recoveries {
-    /// Notes that a worker cannot be reached, and tells whether that has happened since the last barrier.
+    /// Notes that a worker cannot be reached, and tells whether that has happened since the run last got further.
     pub fn suspect(&mut self, worker: WorkerId) -> bool {
         self.trouble.get_or_insert_with(|| "a connection between workers broke".into());
         !self.suspects.insert(worker)
     }
 
-    pub fn pass_barrier(&mut self, progress: &Progress, now: Duration) {
+    pub fn pass_barrier(&mut self, position: u64, progress: &Progress, now: Duration) {
         let place = (progress.phase(), if progress.phase() == Phase::Compute { progress.done() } else { 0 });
         if let Some((start, _)) = self.open.take_if(|(_, goal)| place >= *goal) {
             self.all.last_mut().into_iter().for_each(|recovery| recovery.seconds = (now - start).as_secs_f64());
         }
-        if self.open.is_none() {
+        if (self.checkpoints, position) > self.furthest {
             self.suspects.clear();
         }
         self.last_place = Some(place);

@@ -1,7 +1,7 @@
 //! Workers on a Ray cluster. A Python process, `ray_driver.py`, talks to Ray, and to us in lines of JSON.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc;
@@ -73,10 +73,15 @@ impl Ray {
 
 impl Launcher for Ray {
     fn start(&mut self, invitation: &Invitation) -> io::Result<()> {
+        let mut invitation = invitation.clone();
+        if let Some(any) = invitation.address.parse::<SocketAddr>().ok().filter(|address| address.ip().is_unspecified())
+        {
+            invitation.address = SocketAddr::new(self.own_address, any.port()).to_string();
+        }
         let environment =
             json!({SECRET_VARIABLE: invitation.secret.expose(), "RAYON_NUM_THREADS": self.cpus.0.to_string()});
         self.order(
-            &json!({"ticket": invitation.ticket, "arguments": arguments(invitation), "environment": environment}),
+            &json!({"ticket": invitation.ticket, "arguments": arguments(&invitation), "environment": environment}),
         )
     }
 

@@ -200,7 +200,7 @@ impl Sections {
 
     fn ids(&self, ids: &Ids) -> Option<IdList> {
         Some(match *ids {
-            Ids::Range(start, end) => IdList::Run(start..end),
+            Ids::Range(start, end) => IdList::Naturals(Ascending::Run(start..end)),
             Ids::Integers(section) => IdList::Integers(self.array(section)?),
             Ids::Texts { bytes, ends } => {
                 let joined = str::from_utf8(self.bytes(bytes)?.bytes()).ok()?.to_owned();

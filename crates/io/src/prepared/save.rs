@@ -80,7 +80,7 @@ impl<'a> Sections<'a> {
             },
             masters: match partition.masters() {
                 Ascending::Run(run) => Ordinals::Range(run.start, run.end),
-                Ascending::List(list) => Ordinals::List(self.add(list)),
+                list => Ordinals::List(self.add_copy(list.iter())),
             },
             mirrors: self.add(&mirrors.ordinals),
             peer_starts: self.add_copy(mirrors.peers.iter().map(|peer| [peer.mirror_starts, peer.master_starts])),
@@ -98,7 +98,8 @@ impl<'a> Sections<'a> {
 
     fn add_ids(&mut self, ids: &'a IdList) -> Ids {
         match ids {
-            IdList::Run(run) => Ids::Range(run.start, run.end),
+            IdList::Naturals(Ascending::Run(run)) => Ids::Range(run.start, run.end),
+            IdList::Naturals(numbers) => Ids::Integers(self.add_copy(numbers.iter().map(i128::from))),
             IdList::Integers(numbers) => Ids::Integers(self.add(numbers)),
             IdList::Texts(texts) => {
                 Ids::Texts { bytes: self.add(texts.parts().0.as_bytes()), ends: self.add(texts.parts().1) }

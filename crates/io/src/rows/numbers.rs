@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pregolya_graph::{Bitset, Buffer, EdgeChunk, IdList, IdRef, MAX_LOCAL_VERTICES, Texts};
+use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, IdList, MAX_LOCAL_VERTICES, Texts};
 use rayon::prelude::*;
 
 use super::interner::{Interner, Requests, Shard, TOKEN_STRIDE, token};
@@ -23,8 +23,8 @@ impl Rows {
     pub fn numbered(self, as_text: bool) -> Result<NumberedRows, Error> {
         let rows = self.count();
         let Stored { mut small, largest_small, mut tokens } = std::mem::take(&mut *lock(&self.stored));
-        // A table with an entry for every integer is used while it is no larger than the edges themselves.
-        if !as_text && tokens.is_empty() && u64::from(largest_small) < 4 * rows + (1 << 16) {
+        // A table with an entry for every integer is used while it is not much larger than the edges themselves.
+        if !as_text && tokens.is_empty() && u64::from(largest_small) < 16 * rows + (1 << 16) {
             return Ok(number_dense(small, largest_small as usize + 1));
         }
         small.par_iter_mut().for_each(|chunk| intern_integers(&self.interner, chunk.ends.as_flattened_mut()));
@@ -61,17 +61,17 @@ fn number_dense(mut edges: Vec<EdgeChunk>, bound: usize) -> NumberedRows {
     let seen = Bitset::from(seen.into_iter().map(AtomicU64::into_inner).collect::<Vec<_>>());
     let count = seen.count();
     if count == bound {
-        return NumberedRows { ids: IdList::Run(0..bound as u64), edges };
+        return NumberedRows { ids: IdList::Naturals(Ascending::Run(0..bound as u64)), edges };
     }
     let first = seen.iter().next().unwrap_or(0);
     if first as usize + count == bound {
         edges.par_iter_mut().for_each(|chunk| chunk.ends.as_flattened_mut().iter_mut().for_each(|id| *id -= first));
-        return NumberedRows { ids: IdList::Run(first.into()..bound as u64), edges };
+        return NumberedRows { ids: IdList::Naturals(Ascending::Run(first.into()..bound as u64)), edges };
     }
     let mut positions = Buffer::zeroed(bound);
     seen.iter().zip(0..).for_each(|(id, position)| positions[id as usize] = position);
     EdgeChunk::rename(&mut edges, &positions);
-    NumberedRows { ids: seen.iter().map(|id| IdRef::Integer(id.into())).collect(), edges }
+    NumberedRows { ids: IdList::Naturals(Ascending::of_bits(&seen)), edges }
 }
 
 fn intern_integers(interner: &Interner, ids: &mut [u32]) {

@@ -40,7 +40,7 @@ fn stream_len(vertices: u64) -> u64 {
 struct Host<'a> {
     partition: &'a Partition,
     ids: IdList,
-    degrees: Buffer<u64>,
+    degrees: Buffer<u32>,
     degrees_before: Buffer<u64>,
     /// Where each master and mirror was at the last barrier.
     placed: Buffer<u16>,
@@ -78,7 +78,10 @@ impl Survey<'_> {
     ) -> Result<Vec<Buffer<u16>>, Error> {
         let (graph, exchange) = (self.stage()?, self.exchange);
         let masters = || graph.partitions().iter().map(Partition::masters);
-        let [own, before] = [degrees.own, &degrees.before].map(|tables| self.homes.fetch(exchange, tables, masters()));
+        let (own, before) = (
+            self.homes.fetch(exchange, degrees.own, masters()),
+            self.homes.fetch(exchange, &degrees.before(), masters()),
+        );
         let hosts = izip!(graph.partitions(), self.homes.ids_of(exchange, masters())?, own?, before?).map(
             |(partition, ids, degrees, degrees_before)| Host {
                 partition,
@@ -91,7 +94,7 @@ impl Survey<'_> {
         let mut hosts = hosts.map(|host| (host.streams(totals), host)).collect_vec();
 
         let size = |host: &Host<'_>, stream: &Stream| {
-            stream.vertices().map(|vertex| rule.size(host.degrees[vertex as usize], totals)).sum::<f64>()
+            stream.vertices().map(|vertex| rule.size(host.degrees[vertex as usize].into(), totals)).sum::<f64>()
         };
         let sizes = exchange
             .all_gather(
@@ -149,7 +152,7 @@ impl Survey<'_> {
         let loads = |host: &Host<'_>, stream: &Stream| {
             let mut loads = vec![0.0; totals.partitions];
             for (vertex, &part) in stream.vertices().zip(&stream.own) {
-                loads[usize::from(part)] += rule.size(host.degrees[vertex as usize], totals);
+                loads[usize::from(part)] += rule.size(host.degrees[vertex as usize].into(), totals);
             }
             loads
         };
@@ -232,7 +235,7 @@ impl Stream {
     fn refill(&mut self, host: &Host<'_>, Shared { rule, totals, heavy, .. }: &Shared<'_>) {
         let (degrees, all) = (&host.degrees[..], rule.passes() > 1);
         let (mut first, rest): (Vec<_>, Vec<_>) =
-            self.vertices().partition(|&vertex| all || rule.size(degrees[vertex as usize], totals) > *heavy);
+            self.vertices().partition(|&vertex| all || rule.size(degrees[vertex as usize].into(), totals) > *heavy);
         first.sort_by_key(|&vertex| Reverse(degrees[vertex as usize]));
         self.waiting.extend(first.into_iter().chain(rest));
     }
@@ -244,7 +247,7 @@ impl Stream {
         self.added.fill(0.0);
         for _ in 0..self.own.len().div_ceil(BARRIERS) {
             let Some(vertex) = self.waiting.pop_front() else { break };
-            let (index, degree) = (vertex as usize, host.degrees[vertex as usize]);
+            let (index, degree) = (vertex as usize, host.degrees[vertex as usize].into());
             let size = rule.size(degree, totals);
             for (part, load, added) in izip!(&mut parts, loads, &self.added) {
                 // The other streams see the same loads, and are likely to be adding about the same.

@@ -35,12 +35,15 @@ pub(super) static INVOCATION: OnceLock<Invocation> = OnceLock::new();
 /// Reads the process's arguments as `command` describes them; or, for `worker --join`, those of the run that it joins.
 /// If they are wrong or ask for help, it prints that and ends the process.
 pub fn parse_with<T: FromArgMatches>(command: clap::Command) -> T {
-    let own = Description { arguments: std::env::args_os().collect(), folder: std::env::current_dir().ok() };
-    let (description, hostings) =
-        worker::join_if_asked(&own.arguments).map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)));
-    let matches = command.clone().get_matches_from(&description.arguments);
-    let _ = INVOCATION.set(Invocation { description, parameters: parameters(&command, &matches), hostings });
-    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let invocation = INVOCATION.get_or_init(|| {
+        let own = Description { arguments: std::env::args_os().collect(), folder: std::env::current_dir().ok() };
+        let joined = worker::join_if_asked(&own.arguments);
+        let (description, hostings) = joined.map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)));
+        let parameters = parameters(&command, &command.clone().get_matches_from(&description.arguments));
+        Invocation { description, parameters, hostings }
+    });
+    T::from_arg_matches(&command.get_matches_from(&invocation.description.arguments))
+        .unwrap_or_else(|error| error.exit())
 }
 
 fn parameters(command: &clap::Command, matches: &ArgMatches) -> String {

@@ -92,7 +92,9 @@ fn every_pair_of_rules_follows_its_formulas_and_is_built_as_it_was_measured() {
                 "target" => masters[t],
                 "hybrid" if d[s] > 5 => masters[t],
                 "cartesian" => masters[s] / columns * columns + masters[t] % columns,
-                "low-degree" if (d[t], t) < (d[s], s) => masters[t],
+                "low-degree" if d[t] == d[s] && (masters[s] + masters[t]) % 2 == 0 => masters[s].min(masters[t]),
+                "low-degree" if d[t] == d[s] => masters[s].max(masters[t]),
+                "low-degree" if d[t] < d[s] => masters[t],
                 _ => masters[s],
             };
             assert!(arcs.iter().map(owner).eq(owners.iter().copied()), "{way}");
