@@ -4,9 +4,12 @@
 //! and pulling, as in Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search" (2012).
 
 use pregolya_engine::{
-    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Outcome, Summary,
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Extras, Graph, Hint, Min, Needs, Ordinal, Outcome,
+    Summary, Values, WeightUse,
 };
 use serde::Serialize;
+
+use crate::PathOptions;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -16,6 +19,16 @@ pub struct Bfs {
     /// A vertex to start from; may be repeated
     #[arg(long = "source", value_name = "ID", required = true, allow_negative_numbers = true)]
     pub sources: Vec<String>,
+    /// How far and which way to search, and what to tell of the paths.
+    #[command(flatten)]
+    pub paths: PathOptions,
+}
+
+impl Bfs {
+    /// A plain search from these vertices.
+    pub fn from(sources: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { sources: sources.into_iter().map(|source| source.to_string()).collect(), ..Self::default() }
+    }
 }
 
 #[derive(Serialize)]
@@ -25,6 +38,7 @@ struct Row {
 
 struct Search {
     sources: Vec<Ordinal>,
+    furthest: u32,
 }
 
 impl BroadcastProgram for Search {
@@ -48,7 +62,7 @@ impl BroadcastProgram for Search {
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(distance): Min<u32>) {
         if distance == UNREACHED - 1 {
             vertex.fail("it is 4 billion edges from the nearest source, which is the limit");
-        } else if distance < *vertex.value {
+        } else if distance < *vertex.value && distance <= self.furthest {
             *vertex.value = distance;
             vertex.broadcast(distance + 1);
         }
@@ -70,12 +84,23 @@ impl Algorithm for Bfs {
     const REVISION: Option<(&str, u32)> = Some(("bfs", 1));
 
     fn needs(&self) -> Needs {
-        Search::HINT.needs(Needs::default())
+        self.paths.needs(Search::HINT.needs(Needs::default()))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.paths.check()
     }
 
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<u32>, Error> {
         let sources = graph.ordinals_of(&self.sources)?;
-        engine.broadcast(graph, &Search { sources }).map(Outcome::from)
+        let furthest = self.paths.max_distance.unwrap_or(f64::INFINITY) as u32;
+        self.paths.on(graph, |graph| engine.broadcast(graph, &Search { sources, furthest })).map(Outcome::from)
+    }
+
+    fn extras(&self, engine: &mut Engine, graph: &mut Graph, distances: &Values<u32>) -> Result<Extras, Error> {
+        self.paths.extras(engine, graph, (&self.sources, WeightUse::Ignored), || {
+            distances.map(|&hops| if hops == UNREACHED { f64::NAN } else { hops.into() })
+        })
     }
 
     fn row(&distance: &u32) -> impl Serialize {

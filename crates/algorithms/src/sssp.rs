@@ -4,10 +4,12 @@
 //! the method of Meyer and Sanders, "Δ-stepping: a parallelizable shortest path algorithm" (2003).
 
 use pregolya_engine::{
-    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Min, Needs, Ordinal, Outcome, Summary,
-    WeightUse,
+    Algorithm, BroadcastProgram, BroadcastVertex, Engine, Error, Extras, Graph, Hint, Min, Needs, Ordinal, Outcome,
+    Summary, Values, WeightUse,
 };
 use serde::Serialize;
+
+use crate::PathOptions;
 
 /// Find the least total weight from the sources to each vertex
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -15,6 +17,16 @@ pub struct Sssp {
     /// A vertex to start from; may be repeated
     #[arg(long = "source", value_name = "ID", required = true, allow_negative_numbers = true)]
     pub sources: Vec<String>,
+    /// How far and which way to search, and what to tell of the paths.
+    #[command(flatten)]
+    pub paths: PathOptions,
+}
+
+impl Sssp {
+    /// A plain search from these vertices.
+    pub fn from(sources: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { sources: sources.into_iter().map(|source| source.to_string()).collect(), ..Self::default() }
+    }
 }
 
 #[derive(Serialize)]
@@ -24,6 +36,7 @@ struct Row {
 
 struct Relax {
     sources: Vec<Ordinal>,
+    furthest: f64,
 }
 
 impl BroadcastProgram for Relax {
@@ -50,7 +63,7 @@ impl BroadcastProgram for Relax {
 
     #[inline(always)]
     fn compute(&self, vertex: &mut BroadcastVertex<'_, Self>, Min(bits): Min<u64>) {
-        if bits < vertex.value.to_bits() {
+        if bits < vertex.value.to_bits() && f64::from_bits(bits) <= self.furthest {
             *vertex.value = f64::from_bits(bits);
             vertex.broadcast(*vertex.value);
         }
@@ -77,12 +90,21 @@ impl Algorithm for Sssp {
     const REVISION: Option<(&str, u32)> = Some(("sssp", 1));
 
     fn needs(&self) -> Needs {
-        Relax::HINT.needs(Relax { sources: Vec::new() }.needs())
+        self.paths.needs(Relax::HINT.needs(Relax { sources: Vec::new(), furthest: 0.0 }.needs()))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.paths.check()
     }
 
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<f64>, Error> {
         let sources = graph.ordinals_of(&self.sources)?;
-        engine.broadcast(graph, &Relax { sources }).map(Outcome::from)
+        let furthest = self.paths.max_distance.unwrap_or(f64::INFINITY);
+        self.paths.on(graph, |graph| engine.broadcast(graph, &Relax { sources, furthest })).map(Outcome::from)
+    }
+
+    fn extras(&self, engine: &mut Engine, graph: &mut Graph, distances: &Values<f64>) -> Result<Extras, Error> {
+        self.paths.extras(engine, graph, (&self.sources, WeightUse::Required), || distances.clone())
     }
 
     fn row(&distance: &f64) -> impl Serialize {

@@ -7,7 +7,7 @@ use pregolya_graph::{EdgeValues, Graph, Needs, Values};
 use pregolya_io::{Plain, Shown, Table};
 use serde::Serialize;
 
-use crate::{Engine, Error, VertexProgram};
+use crate::{Engine, Error, Extras, VertexProgram};
 
 /// A job of one or more programs, with its settings. This is what a command runs. Every [`VertexProgram`] is one.
 pub trait Algorithm: Sync {
@@ -36,6 +36,11 @@ pub trait Algorithm: Sync {
 
     /// Runs the job. The outcome belongs to `graph`, which the job may replace with another.
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Self::Value, Self::Edge>, Error>;
+
+    /// What its settings add to the result, given the values that [`run`](Self::run) gave.
+    fn extras(&self, _engine: &mut Engine, _graph: &mut Graph, _values: &Values<Self::Value>) -> Result<Extras, Error> {
+        Ok(Extras::default())
+    }
 
     /// The columns that follow `id` in the result: one for each field of a struct or tuple, or else one.
     fn row(value: &Self::Value) -> impl Serialize {

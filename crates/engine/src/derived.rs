@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use pregolya_graph::{Ascending, Graph, Id, IdRef, Needs, Partition, Texts, Values, with_layouts};
-use pregolya_io::{Shape, Sink, Tables};
-use pregolya_partition::{CutOptions, Policy};
+use pregolya_graph::{Ascending, EdgeChunk, Graph, Id, IdList, IdRef, Needs, Partition, Texts, Values, with_layouts};
+use pregolya_io::{NumberedRows, Shape, Sink, Tables};
+use pregolya_partition::{CutOptions, Policy, Wiring};
 
 use crate::Error;
 
@@ -26,6 +26,24 @@ pub fn filtered(graph: &Graph, keep: Values<bool>, keep_edge: impl Fn(f64) -> bo
 pub fn contracted(graph: &Graph, labels: &Values<Id>) -> Result<Graph, Error> {
     let names = labels.map(|label| Some(label.of_kind(graph.facts().text_ids).into_owned()));
     derive(graph, names, true, |source, target, _| (source != target).then_some((source, target)))
+}
+
+/// The same vertices at the same masters, so that values pass as they are, with every edge turned around. It keeps the
+/// weights, and is faster to make than [`reversed`].
+pub fn turned(graph: &Graph) -> Result<Graph, Error> {
+    Ok(pregolya_partition::rewired(graph, Wiring::Reversed, Needs::NONE)?)
+}
+
+/// An undirected graph with weights, on the exchange of `like`. Each hosted partition gives some ids, and edges between
+/// positions among them.
+pub fn undirected(like: &Graph, shares: Vec<(Ascending, Vec<EdgeChunk>)>, needs: Needs) -> Result<Graph, Error> {
+    let rows = shares.into_iter().map(|(ids, edges)| NumberedRows { ids: IdList::Naturals(ids), edges }).collect();
+    let shape = Shape { undirected: true, weighted: true, weights_named: true, ..Shape::default() };
+    let (numbered, needs) =
+        (pregolya_partition::number_sorted(like.exchange(), rows, shape)?, Needs { whole_masters: true, ..needs });
+    let mut graph = pregolya_partition::build(like.exchange(), numbered, &CutOptions::default(), needs)?;
+    graph.arrange(needs)?;
+    Ok(graph)
 }
 
 fn shape_of(graph: &Graph) -> Shape {

@@ -1,12 +1,15 @@
 //! The superstep loop.
 
+use std::collections::BTreeMap;
+
 use itertools::izip;
 use pregolya_exchange::{Inbox, Outbox, Stepped, Track, decode, encode};
-use pregolya_graph::{Graph, Ordinal, Values};
+use pregolya_graph::{Graph, Needs, Ordinal, Values};
+use pregolya_partition::{Wiring, rewired};
 
 use crate::broadcast::Broadcasting;
 use crate::guard::without_panic;
-use crate::{BroadcastProgram, Combine, Error, Next, Outcome, PartitionProgram, Round, VertexProgram, vertex};
+use crate::{BroadcastProgram, Combine, Error, Handed, Next, Outcome, PartitionProgram, Round, VertexProgram, vertex};
 
 /// Runs programs, one after another, and counts their supersteps.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +19,29 @@ pub struct Engine {
     eager: bool,
     limit: Option<u64>,
     supersteps: u64,
+    figures: BTreeMap<&'static str, Figure>,
+}
+
+/// A number that says something of a whole result.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(untagged)]
+pub enum Figure {
+    /// A whole number.
+    Count(u64),
+    /// Any other.
+    Measure(f64),
+}
+
+impl From<u64> for Figure {
+    fn from(count: u64) -> Self {
+        Self::Count(count)
+    }
+}
+
+impl From<f64> for Figure {
+    fn from(measure: f64) -> Self {
+        Self::Measure(measure)
+    }
 }
 
 impl Engine {
@@ -47,6 +73,16 @@ impl Engine {
         self.supersteps
     }
 
+    /// Notes a figure of the result, which a command tells and adds to its statistics.
+    pub fn note(&mut self, name: &'static str, figure: impl Into<Figure>) {
+        self.figures.insert(name, figure.into());
+    }
+
+    /// The figures that have been noted.
+    pub fn figures(&self) -> &BTreeMap<&'static str, Figure> {
+        &self.figures
+    }
+
     /// Runs a vertex program until every vertex has halted and no message is in flight, or its master step stops it.
     ///
     /// If the program asks for any change, `graph` becomes the changed one. That is directed, has no columns, and has
@@ -76,7 +112,19 @@ impl Engine {
         graph: &mut Graph,
         program: &P,
     ) -> Result<Values<P::Value>, Error> {
-        self.run_partitions(graph, &Broadcasting::new(program, self.takes_hints())).map(Values)
+        self.run_partitions(graph, &Broadcasting::new(program, self.takes_hints(), Handed::default())).map(Values)
+    }
+
+    /// As [`Engine::broadcast`], but the vertices start with these values.
+    pub fn broadcast_from<P: BroadcastProgram>(
+        &mut self,
+        graph: &mut Graph,
+        program: &P,
+        from: Values<P::Value>,
+    ) -> Result<Values<P::Value>, Error> {
+        graph.check_values(&from)?;
+        let from = Handed::new(graph, from.0);
+        self.run_partitions(graph, &Broadcasting::new(program, self.takes_hints(), from)).map(Values)
     }
 
     /// Runs a partition program to its end, and gives the output of each hosted partition.
@@ -85,8 +133,22 @@ impl Engine {
         graph: &mut Graph,
         program: &P,
     ) -> Result<Vec<P::Output>, Error> {
-        graph.arrange(program.needs())?;
-        self.run_arranged(graph, program)
+        self.arranged(graph, program.needs(), |engine, graph| engine.run_arranged(graph, program))
+    }
+
+    /// Does some work on a graph that meets these needs: this one, or else a copy with the same masters.
+    pub fn arranged<T>(
+        &mut self,
+        graph: &mut Graph,
+        needs: Needs,
+        work: impl FnOnce(&mut Self, &Graph) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        graph.arrange(needs)?;
+        if needs.whole_masters && !graph.has_whole_masters() {
+            work(self, &rewired(graph, Wiring::AtBothEnds, needs)?)
+        } else {
+            work(self, graph)
+        }
     }
 
     pub(crate) fn is_eager(&self) -> bool {
@@ -101,11 +163,8 @@ impl Engine {
         self.limit.map_or(u64::MAX, |limit| limit.saturating_sub(self.supersteps))
     }
 
-    pub(crate) fn run_arranged<P: PartitionProgram>(
-        &mut self,
-        graph: &Graph,
-        program: &P,
-    ) -> Result<Vec<P::Output>, Error> {
+    /// As [`Engine::run_partitions`], on a graph that meets the program's needs already.
+    pub fn run_arranged<P: PartitionProgram>(&mut self, graph: &Graph, program: &P) -> Result<Vec<P::Output>, Error> {
         let exchange = graph.exchange();
         let (supersteps, outputs) = match exchange.recall(Track::Steps)? {
             Some(recalled) => recalled,
@@ -140,7 +199,7 @@ impl Engine {
                 (&mut header, self.supersteps),
                 izip!(partitions, &graph.homes().hosted, &mut states, inboxes),
                 |header, (partition, home, state, inbox), outbox| {
-                    let round = Round { partition, home, facts, header, inbox, outbox };
+                    let round = Round { partition, home, homes: graph.homes(), facts, header, inbox, outbox };
                     match if self.check_replay {
                         replayed(program, state, round, number)
                     } else {
@@ -193,14 +252,15 @@ fn replayed<P: PartitionProgram>(
     round: Round<'_, '_, P>,
     number: u64,
 ) -> Result<P::Report, Error> {
-    let Round { partition, home, facts, header, inbox, outbox } = round;
+    let Round { partition, home, homes, facts, header, inbox, outbox } = round;
     let saved = encode(&(&*state, header, &inbox))?;
     let [mut first, mut second] = [(); 2].map(|()| Outbox::new(outbox.from(), outbox.partitions()));
-    let expected = program.round(state, Round { partition, home, facts, header, inbox, outbox: &mut first })?;
+    let expected = program.round(state, Round { partition, home, homes, facts, header, inbox, outbox: &mut first })?;
 
     let (restored, header, inbox) = decode(&saved)?;
     *state = restored;
-    let report = program.round(state, Round { partition, home, facts, header: &header, inbox, outbox: &mut second })?;
+    let report =
+        program.round(state, Round { partition, home, homes, facts, header: &header, inbox, outbox: &mut second })?;
     let batches = second.into_batches();
     if encode(&(first.into_batches(), &expected))? != encode(&(&batches, &report))? {
         return Err(Error::NotRepeatable { partition: partition.index(), round: number });

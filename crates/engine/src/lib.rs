@@ -11,8 +11,12 @@ mod disjoint_sets;
 mod engine;
 mod error;
 mod exact_sum;
+mod extras;
+pub mod grouping;
 mod guard;
+mod handed;
 mod master;
+pub mod parallel;
 mod program;
 mod random;
 mod truncate;
@@ -22,13 +26,16 @@ pub use algorithm::{Algorithm, Outcome, Summary, edge_table, vertex_table};
 pub use broadcast::{BroadcastProgram, BroadcastVertex, Hint};
 pub use combine::{BoundedSum, Combine, Extreme, Max, Min, Sticky, Sum};
 pub use disjoint_sets::DisjointSets;
-pub use engine::Engine;
+pub use engine::{Engine, Figure};
 pub use error::Error;
 pub use exact_sum::ExactSum;
+pub use extras::{Column, Extras};
+pub use handed::Handed;
 pub use master::Master;
 pub use pregolya_exchange::{Inbox, Outbox, Wire};
 pub use pregolya_graph::{
-    Buffer, EdgeValues, Facts, Graph, Id, IdRef, Needs, Ordinal, Partition, Row, Side, Update, Values, WeightUse,
+    Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeValues, Facts, Graph, Homes, Id, IdRef, Link, Needs, Neighbours,
+    Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, memory::prefetch, mix, ones, with_layouts,
 };
 pub use program::{Next, PartitionProgram, Round};
 pub use random::Random;

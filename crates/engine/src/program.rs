@@ -1,7 +1,7 @@
 //! The one interface that the superstep loop knows.
 
 use pregolya_exchange::{Inbox, Outbox, Wire};
-use pregolya_graph::{Facts, Home, Needs, Partition};
+use pregolya_graph::{Facts, Home, Homes, Needs, Partition};
 
 use crate::{Combine, Error};
 
@@ -46,6 +46,8 @@ pub struct Round<'a, 'b, P: PartitionProgram + ?Sized> {
     pub partition: &'a Partition,
     /// What it knows as the home of a range of vertices.
     pub home: &'a Home,
+    /// Which ranges the homes have.
+    pub homes: &'a Homes,
     /// What is known of the whole graph.
     pub facts: &'a Facts,
     /// The round's header.

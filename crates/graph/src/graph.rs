@@ -6,6 +6,7 @@ use pregolya_exchange::{Exchange, Track};
 use serde::{Deserialize, Serialize};
 
 use crate::degrees::{count_degrees, sum_weights};
+use crate::neighbours::Simple;
 use crate::{Columns, Error, Home, Homes, LocalIds, Needs, Ordinal, Partition, Texts, WeightUse, with_layouts};
 
 /// What is known of the whole graph.
@@ -48,6 +49,7 @@ pub struct Graph {
     partitions: Vec<Partition>,
     columns: [Columns; 2],
     policy: String,
+    has_edges_twice: bool,
     /// Tells this graph from the others of this process.
     pub(crate) serial: u64,
 }
@@ -64,7 +66,16 @@ impl Graph {
         policy: String,
     ) -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        Self { exchange, facts, homes, partitions, columns, policy, serial: MADE.fetch_add(1, Relaxed) }
+        Self {
+            exchange,
+            facts,
+            homes,
+            partitions,
+            columns,
+            policy,
+            has_edges_twice: false,
+            serial: MADE.fetch_add(1, Relaxed),
+        }
     }
 
     /// Records the whole graph as the outcome of a step, with a note on where it came from.
@@ -138,8 +149,15 @@ impl Graph {
         if needs.ordered_edges && self.facts.vertex_cut {
             return Err(Error::VertexCut);
         }
+        let needs = match (needs.whole_masters, self.has_whole_masters()) {
+            (true, false) => Needs::NONE,
+            _ if needs.neighbours => Needs { out_edges: true, in_edges: true, ..needs },
+            _ => needs,
+        };
+        // The in-edges of an undirected graph's masters are their out-edges.
+        let in_edges = needs.in_edges && !(needs.whole_masters && self.facts.undirected);
         // Only the stream has the edges' records.
-        let needs = Needs { stream: needs.stream || !self.edge_columns().names.is_empty(), ..needs };
+        let needs = Needs { in_edges, stream: needs.stream || !self.edge_columns().names.is_empty(), ..needs };
         let counted = self.exchange.each(&mut self.partitions, |partition| {
             let vertices = partition.local_vertices();
             Ok::<_, Error>(with_layouts!(&mut partition.layouts, layouts => layouts.arrange(needs, vertices)))
@@ -150,6 +168,14 @@ impl Graph {
                 sum_weights(&self.exchange, &mut self.partitions)?;
             }
         }
+        let undirected = self.facts.undirected;
+        self.exchange.each(self.partitions.iter_mut().filter(|partition| needs.neighbours && partition.simple.is_none()), |partition| {
+            let (masters, locals) = (partition.masters().len(), partition.in_ordinal_order().1);
+            partition.simple = with_layouts!(partition.layouts(), layouts => {
+                layouts.out_edges().map(|edges| Simple::new(edges, layouts.in_edges().filter(|_| !undirected), masters, &locals))
+            });
+            Ok::<_, Error>(())
+        })?;
         if needs.ordered_edges && self.lacks(|partition| partition.order.is_none())? {
             let ids = LocalIds::fetch(&self.exchange, &self.homes, &self.partitions)?;
             for (partition, ids) in self.partitions.iter_mut().zip(ids) {
@@ -157,6 +183,16 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    /// Whether each master has all its edges, in both directions.
+    pub fn has_whole_masters(&self) -> bool {
+        self.exchange.partitions() == 1 || self.facts.undirected && !self.facts.vertex_cut || self.has_edges_twice
+    }
+
+    /// Says that an edge between two partitions is in both.
+    pub fn with_edges_twice(self) -> Self {
+        Self { has_edges_twice: true, ..self }
     }
 
     /// The coordinator has no partition to look at, and must still take the same turn as the others.

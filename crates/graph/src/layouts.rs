@@ -40,6 +40,10 @@ pub struct Needs {
     pub degrees: bool,
     /// Each vertex's out-edges at its master, in the order of their targets, and the ids of all those vertices.
     pub ordered_edges: bool,
+    /// That each master has all its edges, in both directions. If the cut does not give that, the program runs on a copy.
+    pub whole_masters: bool,
+    /// With that, each master's distinct neighbours.
+    pub neighbours: bool,
     /// These columns of the vertex table.
     pub vertex_columns: &'static [&'static str],
     /// These columns of the edge table.
@@ -56,6 +60,8 @@ impl Needs {
         tiles: false,
         degrees: false,
         ordered_edges: false,
+        whole_masters: false,
+        neighbours: false,
         vertex_columns: &[],
         edge_columns: &[],
     };

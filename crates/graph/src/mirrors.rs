@@ -69,6 +69,27 @@ impl Peer {
         self.mirror_starts[side.roles().start]..self.mirror_starts[side.roles().end]
     }
 
+    fn pack<T: Pod>(&self, side: Side, chosen: Chosen<'_>, mut value: impl FnMut(u32) -> T) -> Option<Update<T>> {
+        let masters = Some(self.masters(side.roles())).filter(|masters| !masters.is_empty())?;
+        let positions = match chosen {
+            Chosen::Listed(listed) => {
+                let position = |master: &u32| {
+                    side.roles().find_map(|role| {
+                        let before = self.master_starts[role] - self.master_starts[side.roles().start];
+                        Some(before + self.masters(role..role + 1).binary_search(master).ok()? as u32)
+                    })
+                };
+                let mut positions: Vec<u32> = listed.iter().filter_map(position).collect();
+                positions.sort_unstable();
+                positions
+            }
+            Chosen::Marked(bits) => {
+                (0..).zip(masters).filter(|&(_, &master)| bits.contains(master)).map(|(at, _)| at).collect()
+            }
+        };
+        Update::new(masters.len(), positions, |at| value(masters[at as usize]))
+    }
+
     fn masters(&self, roles: Range<usize>) -> &[u32] {
         &self.masters[self.master_starts[roles.start] as usize..self.master_starts[roles.end] as usize]
     }
@@ -217,27 +238,34 @@ impl Mirrors {
             return;
         }
         for (to, peer) in self.peers.iter().enumerate() {
-            let masters = peer.masters(side.roles());
-            let positions = match chosen {
-                Chosen::Listed(listed) => {
-                    let position = |master: &u32| {
-                        side.roles().find_map(|role| {
-                            let before = peer.master_starts[role] - peer.master_starts[side.roles().start];
-                            Some(before + peer.masters(role..role + 1).binary_search(master).ok()? as u32)
-                        })
-                    };
-                    let mut positions: Vec<u32> = listed.iter().filter_map(position).collect();
-                    positions.sort_unstable();
-                    positions
-                }
-                Chosen::Marked(bits) => {
-                    (0..).zip(masters).filter(|&(_, &master)| bits.contains(master)).map(|(at, _)| at).collect()
-                }
-            };
-            if let Some(update) = Update::new(masters.len(), positions, |at| value(masters[at as usize])) {
-                send(to, update);
-            }
+            peer.pack(side, chosen, &mut value).into_iter().for_each(|update| send(to, update));
         }
+    }
+
+    /// The same for a list of some of so many masters, in whichever way is faster.
+    pub fn listed_to_mirrors<T: Pod>(
+        &self,
+        side: Side,
+        (listed, masters): (&[u32], usize),
+        value: impl FnMut(u32) -> T,
+        send: impl FnMut(usize, Update<T>),
+    ) {
+        if listed.len() <= masters / 64 || !self.any_mirrored() {
+            return self.to_mirrors(side, Chosen::Listed(listed), value, send);
+        }
+        let mut marks = Bitset::new(masters);
+        listed.iter().for_each(|&master| marks.insert(master));
+        self.to_mirrors(side, Chosen::Marked(&marks), value, send);
+    }
+
+    /// The same for the mirrors on one partition. `value` is called in the order in which that unpacks them.
+    pub fn to_peer<T: Pod>(&self, peer: usize, masters: &[u32], value: impl FnMut(u32) -> T) -> Option<Update<T>> {
+        self.peers[peer].pack(Side::All, Chosen::Listed(masters), value)
+    }
+
+    /// Whether any master here has a mirror.
+    pub fn any_mirrored(&self) -> bool {
+        self.peers.iter().any(|peer| !peer.masters.is_empty())
     }
 
     /// Unpacks what [`Self::to_mirrors`] sent from partition `from`: each mirror with its master's value.

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::neighbours::Simple;
 use crate::ordered::Order;
 use crate::{
-    AnyLayouts, Ascending, Buffer, EdgeChunk, Mapped, Mirrors, OrderedEdges, Ordinal, StoredEdges, with_layouts,
+    AnyLayouts, Ascending, Buffer, EdgeChunk, Mapped, Mirrors, Neighbours, OrderedEdges, Ordinal, StoredEdges,
+    with_layouts,
 };
 
 /// Some of a graph's edges, the vertices whose values live here (masters), and the other ends of those edges (mirrors).
@@ -17,6 +19,7 @@ pub struct Partition {
     mirrors: Mirrors,
     pub(crate) layouts: AnyLayouts,
     pub(crate) order: Option<Order>,
+    pub(crate) simple: Option<Simple>,
     pub(crate) out_degrees: Option<Buffer<u32>>,
     pub(crate) out_weights: Option<Buffer<f64>>,
 }
@@ -30,6 +33,7 @@ impl Partition {
             mirrors,
             layouts: AnyLayouts::new(edges),
             order: None,
+            simple: None,
             out_degrees: None,
             out_weights: None,
         }
@@ -86,6 +90,21 @@ impl Partition {
         let mut locals: Vec<u32> = (0..self.local_vertices() as u32).collect();
         locals.par_sort_by_key(|&local| self.ordinal(local));
         (locals.iter().map(|&local| self.ordinal(local).0).collect::<Vec<_>>().into(), locals)
+    }
+
+    /// The ordinals of the masters and mirrors, ascending, and the position there of each local index; or none, if there
+    /// are no mirrors.
+    pub fn ranks(&self) -> (Ascending, Vec<u32>) {
+        let (ordinals, locals) = self.in_ordinal_order();
+        let mut ranks = vec![0; locals.len()];
+        locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+        (ordinals, ranks)
+    }
+
+    /// Each master's distinct neighbours, if they were asked for.
+    #[inline]
+    pub fn neighbours(&self) -> Neighbours<'_> {
+        self.simple.as_ref().map(Simple::view).unwrap_or_default()
     }
 
     /// The local edges.

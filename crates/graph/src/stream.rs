@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::prefetch;
-use crate::{Buffer, Texts, Weight, Weights};
+use crate::{Buffer, Texts, Weight, WeightWidth, Weights};
 
 /// A run of edges between local indices.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,6 +24,11 @@ impl EdgeChunk {
         let kept = edges.filter(|&(source, target, _)| !both_ways || source <= target);
         let (ends, weights): (Vec<_>, Vec<_>) = kept.map(|(source, target, weight)| ([source, target], weight)).unzip();
         Self { ends: ends.into(), weights: W::wrap(weights.into()), records: Texts::default(), both_ways }
+    }
+
+    /// Edges with their weights, which must be finite and not negative.
+    pub fn weighted(ends: &[[u32; 2]], weights: &[f64]) -> Self {
+        Self { ends: Buffer::copied(ends), weights: Weights::of(WeightWidth::of(weights), weights), ..Self::default() }
     }
 
     /// Gives each chunk to `visit`, on many threads.

@@ -15,6 +15,11 @@ impl<T> Values<T> {
         Values(self.0.iter().map(|values| values.iter().map(&change).collect()).collect())
     }
 
+    /// The same, using the values up.
+    pub fn into_map<U>(self, change: impl Fn(T) -> U) -> Values<U> {
+        Values(self.0.into_iter().map(|values| values.into_iter().map(&change).collect()).collect())
+    }
+
     /// What `join` makes of each value and the same vertex's value in `other`, which must be of the same graph.
     ///
     /// # Panics

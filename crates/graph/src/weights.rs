@@ -78,6 +78,13 @@ impl Weights {
         }
     }
 
+    /// Weights that fit a width.
+    pub fn of(width: WeightWidth, weights: &[f64]) -> Self {
+        let mut kept = Self::zeroed(width, weights.len());
+        kept.store(0, weights);
+        kept
+    }
+
     /// The type that they are kept in.
     pub fn width(&self) -> WeightWidth {
         match self {

@@ -18,7 +18,7 @@ impl Survey<'_> {
             return Ok(policy);
         }
         let (partitions, columns) = (options.count(), Cartesian::new(options.count()).columns());
-        if needs.ordered_edges || self.ids_are_local(partitions)? {
+        if needs.ordered_edges || needs.whole_masters || self.ids_are_local(partitions)? {
             return options.named("oec");
         }
         let (outward, inward) = (self.histogram(false)?, self.histogram(true)?);

@@ -6,7 +6,7 @@ use pregolya_graph::{Ascending, Buffer, Graph, Home, Homes, Mirrors, Needs, Part
 
 use crate::assemble::{Delivery, assemble};
 use crate::numbering::Share;
-use crate::route::route;
+use crate::route::{Copies, route};
 use crate::{Cut, CutOptions, Error, Numbered, Survey};
 
 /// The ordinals of one partition's mirrors of another's masters, for each role.
@@ -26,14 +26,26 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
         (policy, None)
     };
     drop(survey);
+    by_cut(exchange, numbered, cut.map(|cut| (cut, Copies::One)), policy.name)
+}
+
+/// One partition needs no cut.
+pub(crate) fn by_cut(
+    exchange: &Exchange,
+    numbered: Numbered,
+    cut: Option<(Cut, Copies)>,
+    policy: String,
+) -> Result<Graph, Error> {
+    let has_edges_twice = matches!(cut, Some((_, Copies::AtBothOwners)));
     let Numbered { mut facts, mut homes, shares, columns } = numbered;
-    let built = match cut {
+    let built = match cut.filter(|_| exchange.partitions() > 1) {
         Some(cut) => apply(exchange, &mut homes, shares, cut)?,
         None => shares.into_iter().map(|share| whole(share, facts.vertices)).collect::<Result<_, _>>()?,
     };
     facts.vertex_cut =
         exchange.all_reduce(built.iter().map(|partition| partition.mirrors().any(Side::Sources)), |a, b| a || b)?;
-    Ok(Graph::new(exchange.clone(), facts, homes, built, columns, policy.name))
+    let graph = Graph::new(exchange.clone(), facts, homes, built, columns, policy);
+    Ok(if has_edges_twice { graph.with_edges_twice() } else { graph })
 }
 
 /// The only partition.
@@ -49,10 +61,15 @@ fn whole(Share { ordinals, mut edges }: Share, vertices: u64) -> Result<Partitio
     Ok(Partition::new(0, Ascending::Run(0..vertices), Mirrors { peers, ..Mirrors::default() }, edges))
 }
 
-fn apply(exchange: &Exchange, homes: &mut Homes, shares: Vec<Share>, mut cut: Cut) -> Result<Vec<Partition>, Error> {
+fn apply(
+    exchange: &Exchange,
+    homes: &mut Homes,
+    shares: Vec<Share>,
+    (mut cut, copies): (Cut, Copies),
+) -> Result<Vec<Partition>, Error> {
     let (ordinals, pieces) =
         exchange.round(shares.into_iter().enumerate(), |(index, Share { ordinals, edges }), outbox| {
-            route(edges, &cut, cut.ends(index, &ordinals), outbox).map(|()| ordinals)
+            route(edges, (&cut, copies), cut.ends(index, &ordinals), outbox).map(|()| ordinals)
         })?;
     cut.tables.clear();
     let (deliveries, asked) = exchange.round(pieces, |pieces, outbox| {

@@ -31,19 +31,34 @@ pub struct Numbered {
 
 /// Numbers the ids of all partitions together, and checks them against the vertex table.
 pub fn number(exchange: &Exchange, tables: Tables) -> Result<Numbered, Error> {
-    let Tables { edges, vertices, shape: Shape { undirected, weighted, weights_named, text_ids, columns }, .. } =
-        tables;
+    let Tables { edges, vertices, shape, .. } = tables;
     let has_table = vertices.is_some();
     let vertices = vertices.unwrap_or_else(|| exchange.hosted().map(|_| Rows::new(false)).collect());
     let integers = edges.iter().zip(&vertices).map(|(edges, listed)| edges.all_integers() && listed.all_integers());
-    let text_ids = text_ids || !exchange.all_reduce(integers, |a, b| a && b)?;
-
+    let text_ids = shape.text_ids || !exchange.all_reduce(integers, |a, b| a && b)?;
     let read = exchange.each(edges.into_iter().zip(vertices), |(edges, listed)| {
-        let NumberedRows { ids, mut edges } = edges.numbered(text_ids)?;
-        edges.iter_mut().for_each(|chunk| chunk.both_ways = undirected);
+        let NumberedRows { ids, edges } = edges.numbered(text_ids)?;
         Ok::<_, Error>((Ids { endpoints: ids, ..vertex_table(listed.numbered(text_ids)?)? }, edges))
     })?;
-    let (ids, edges): (Vec<Ids>, Vec<_>) = read.into_iter().unzip();
+    number_ids(exchange, read, Shape { text_ids, ..shape }, has_table)
+}
+
+/// The same for rows whose ids each partition has sorted already. Every id that is listed is a vertex.
+pub fn number_sorted(exchange: &Exchange, rows: Vec<NumberedRows>, shape: Shape) -> Result<Numbered, Error> {
+    let read = rows.into_iter().map(|NumberedRows { ids, edges }| (Ids { endpoints: ids, ..Ids::default() }, edges));
+    number_ids(exchange, read.collect(), shape, false)
+}
+
+fn number_ids(
+    exchange: &Exchange,
+    read: Vec<(Ids, Vec<EdgeChunk>)>,
+    shape: Shape,
+    has_table: bool,
+) -> Result<Numbered, Error> {
+    let Shape { undirected, weighted, weights_named, text_ids, columns } = shape;
+    let (ids, mut edges): (Vec<Ids>, Vec<Vec<EdgeChunk>>) = read.into_iter().unzip();
+    edges.iter_mut().flatten().for_each(|chunk| chunk.both_ways = undirected);
+
     let bounds = home_bounds(exchange, ids.iter().map(|ids| if has_table { &ids.listed } else { &ids.endpoints }))?;
 
     let (_, inboxes) = exchange.round(ids, |ids, outbox| {

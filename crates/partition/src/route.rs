@@ -16,6 +16,13 @@ const LARGEST_PIECE: usize = 1 << 18;
 /// Edges between the sender's names, and how many of those it has.
 pub(crate) type Piece = (usize, EdgeChunk);
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Copies {
+    One,
+    /// A directed edge also goes to the owner of its reverse.
+    AtBothOwners,
+}
+
 /// The edges for one owner that have not been sent yet.
 #[derive(Default)]
 struct Group {
@@ -27,7 +34,7 @@ struct Group {
 /// An undirected edge stays one edge where both of its directions have the same owner.
 pub(crate) fn route(
     edges: Vec<EdgeChunk>,
-    cut: &Cut,
+    (cut, copies): (&Cut, Copies),
     ends: Ends<'_>,
     outbox: &mut Outbox<'_, Piece>,
 ) -> Result<(), Error> {
@@ -37,8 +44,7 @@ pub(crate) fn route(
     let width = edges.iter().map(|chunk| chunk.weights.width()).max().unwrap_or_default();
     let (chunks, outbox) = (Mutex::new(edges.into_iter()), Mutex::new(outbox));
     let send = |index: usize, group: &mut Group| {
-        let mut weights = Weights::zeroed(width, group.ends.len());
-        weights.store(0, &group.weights);
+        let weights = Weights::of(width, &group.weights);
         let records = std::mem::take(&mut group.records);
         let chunk = EdgeChunk { ends: Buffer::copied(&group.ends), weights, records, both_ways: index % 2 == 1 };
         group.ends.clear();
@@ -50,7 +56,7 @@ pub(crate) fn route(
         for chunk in std::iter::from_fn(|| lock(&chunks).next()) {
             let is_bare = width == WeightWidth::None && chunk.records.is_empty();
             for (edges, first) in chunk.ends.chunks(BATCH).zip((0..).step_by(BATCH)) {
-                cut.owners(ends, edges, chunk.both_ways, &mut owners)?;
+                cut.owners(ends, edges, chunk.both_ways || copies == Copies::AtBothOwners, &mut owners)?;
                 let mut add = |index: usize, edge: [u32; 2], position: usize| {
                     let group = &mut groups[index];
                     group.ends.push(edge);
@@ -69,7 +75,11 @@ pub(crate) fn route(
                         position,
                     );
                     if forward != backward {
-                        add(2 * usize::from(backward), [target, source], position);
+                        add(
+                            2 * usize::from(backward),
+                            if chunk.both_ways { [target, source] } else { [source, target] },
+                            position,
+                        );
                     }
                 }
             }

@@ -86,9 +86,7 @@ impl<'a> Survey<'a> {
     /// A survey of a graph that has its edge stream or its out-edges.
     pub fn of_graph(graph: &'a Graph) -> Self {
         let shares = graph.partitions().iter().map(|partition| {
-            let (ordinals, locals) = partition.in_ordinal_order();
-            let mut ranks = vec![0; locals.len()];
-            locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+            let (ordinals, ranks) = partition.ranks();
             ShareView {
                 ordinals: Cow::Owned(ordinals),
                 edges: Edges::Built(partition, ranks, graph.facts().undirected),

@@ -74,7 +74,10 @@ pub fn run<'g, A: Algorithm + 'g>(
 ) -> Result<Table<'g>, Error> {
     algorithm.check()?;
     let outcome = algorithm.run(engine, graph)?;
-    Ok(vertex_table::<A>(graph, outcome.values)?)
+    let extras = algorithm.extras(engine, graph, &outcome.values)?;
+    let table = extras.apply(graph, vertex_table::<A>(graph, outcome.values)?)?;
+    let Some(places) = table.places() else { return Ok(table) };
+    Ok(table.gathered(|whole| whole.chosen(places))?.unwrap_or_else(|| Table::of_rows(Vec::new(), Vec::new())))
 }
 
 /// Writes a prepared graph, which [`Loader::load`] then maps instead of reading.

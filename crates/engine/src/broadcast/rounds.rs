@@ -5,23 +5,22 @@
 
 use bytemuck::Pod;
 use pregolya_exchange::Outbox;
-use pregolya_graph::memory::huge_vec;
 use pregolya_graph::{Bitset, Buffer, Facts, Needs, Partition, Side, Update, with_layouts};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::buckets::{Buckets, buckets_per_unit};
 use super::ceilings::Scale;
-use super::compute::{BLOCK, compute};
+use super::compute::compute;
 use super::senders::Senders;
 use super::spread::spread;
 use super::vertex::Scene;
 use super::vertex_set::VertexSet;
 use super::{BroadcastProgram, Hint, deliver, differ, push};
 use crate::master::Globals;
-use crate::{Combine, Error, Max, Min, Next, PartitionProgram, Round};
+use crate::{Combine, Error, Handed, Max, Min, Next, PartitionProgram, Round};
 
-pub(crate) struct Broadcasting<'p, P> {
+pub(crate) struct Broadcasting<'p, P: BroadcastProgram> {
+    from: Handed<Vec<P::Value>>,
     program: &'p P,
     hint: Hint,
 }
@@ -83,8 +82,8 @@ pub(crate) enum Batch<S: Pod, M: Pod> {
 type Report<A> = (A, Max<bool>, Max<bool>, Min<u64>);
 
 impl<'p, P: BroadcastProgram> Broadcasting<'p, P> {
-    pub fn new(program: &'p P, use_hint: bool) -> Self {
-        Self { program, hint: if use_hint { P::HINT } else { Hint::None } }
+    pub fn new(program: &'p P, use_hint: bool, from: Handed<Vec<P::Value>>) -> Self {
+        Self { from, program, hint: if use_hint { P::HINT } else { Hint::None } }
     }
 
     fn has_priority(&self) -> bool {
@@ -205,9 +204,9 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
 
     fn init(&self, partition: &Partition, _: &Facts) -> Result<Self::State, Error> {
         let (masters, vertices) = (partition.masters(), partition.local_vertices());
-        let mut values = huge_vec(masters.len());
-        let locals = (0..masters.len() as u32).into_par_iter().with_min_len(BLOCK);
-        values.par_extend(locals.map(|local| self.program.init(partition.ordinal(local))));
+        let values = self.from.take(partition).unwrap_or_else(|| {
+            crate::parallel::collect(masters.len(), |local| self.program.init(partition.ordinal(local)))
+        });
         let mut state = Parts {
             values,
             inboxes: Buffer::filled(vertices, P::Message::identity()),

@@ -85,8 +85,6 @@ pub(super) struct Carried<V, E> {
     pub records: Texts,
 }
 
-pub(super) type ByPartition<V, E> = BTreeMap<usize, Carried<V, E>>;
-
 impl<P: VertexProgram> Start<'_, P> {
     pub fn into_state(mut self, program: &P) -> Result<StateOf<P>, Error> {
         let grid = Grid::new(self.partition);

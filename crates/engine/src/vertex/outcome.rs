@@ -3,13 +3,13 @@
 use pregolya_graph::{Graph, Id, Values, WeightUse, is_weight};
 use pregolya_io::Shape;
 
-use super::blocks::{ByPartition, Carried, OwnEdges, StateOf};
+use super::blocks::{Carried, OwnEdges, StateOf};
 use super::changes::take_loaded;
 use super::post::Grid;
 use super::rounds::{Supersteps, ordered_edges};
 use super::{EdgeValue, VertexProgram};
 use crate::derived::rebuild;
-use crate::{Engine, Error, Needs, Outcome};
+use crate::{Engine, Error, Handed, Needs, Outcome};
 
 type OutcomeOf<P> = Outcome<<P as VertexProgram>::Value, <P as VertexProgram>::Edge>;
 
@@ -32,7 +32,7 @@ pub(crate) fn run<P: VertexProgram>(
     }
     graph.arrange(needs)?;
     let starters = program.starters().map(|ids| graph.ordinals_of(&ids)).transpose()?;
-    let carried = carried(graph, needs, from)?.into();
+    let carried = carried(graph, needs, from)?;
     let combines_early = P::COMBINER.identity.is_some() && !P::CHANGES_GRAPH && engine.takes_hints();
     let supersteps = Supersteps {
         program,
@@ -64,18 +64,18 @@ pub(crate) fn run<P: VertexProgram>(
     Ok(Outcome { values: Values(values), edges: Some(graph.own_edge_values(edges)?) })
 }
 
-fn carried<V, E>(graph: &Graph, needs: Needs, from: Option<Outcome<V, E>>) -> Result<ByPartition<V, E>, Error> {
+fn carried<V, E>(graph: &Graph, needs: Needs, from: Option<Outcome<V, E>>) -> Result<Handed<Carried<V, E>>, Error> {
     let (values, edge_values) = from.map_or((None, None), |from| (Some(from.values), from.edges));
     values.iter().try_for_each(|values| graph.check_values(values))?;
     let edge_values = edge_values.map(|values| graph.open_edge_values(values)).transpose()?;
     let mut records = if needs.vertex_columns.is_empty() { Vec::new() } else { graph.vertex_records()? }.into_iter();
     let (mut values, mut edge_values) = (values.into_iter().flat_map(|all| all.0), edge_values.into_iter().flatten());
-    let mut next = || Carried {
+    let next = || Carried {
         values: values.next(),
         edge_values: edge_values.next(),
         records: records.next().unwrap_or_default(),
     };
-    Ok(graph.exchange().hosted().map(|index| (index, next())).collect())
+    Ok(Handed::new(graph, std::iter::repeat_with(next)))
 }
 
 /// Numbers and cuts the vertices and edges that are left, and moves their values there.

@@ -3,29 +3,27 @@
 //! A superstep is one round: open the letters, compute, and send the mirrors' mail to their masters. If any vertex
 //! wrote a letter, a second round follows, in which the homes send the letters on.
 
-use std::sync::{Mutex, PoisonError};
-
 use itertools::Itertools;
 use pregolya_exchange::{Outbox, sort_by_partition};
 use pregolya_graph::{Facts, Graph, Needs, OrderedEdges, Ordinal, Partition};
 use serde::{Deserialize, Serialize};
 
 use super::VertexProgram;
-use super::blocks::{ByPartition, Start, StateOf};
+use super::blocks::{Carried, Start, StateOf};
 use super::changes::Changes;
 use super::compute::{Lane, compute};
 use super::context::Scene;
 use super::letters::Letter;
 use super::post::{Grid, Mail};
 use crate::master::Globals;
-use crate::{Combine, Error, Max, Next, PartitionProgram, Round};
+use crate::{Combine, Error, Handed, Max, Next, PartitionProgram, Round};
 
 pub(super) struct Supersteps<'a, P: VertexProgram> {
     pub program: &'a P,
     pub graph: &'a Graph,
     pub starters: Option<Vec<Ordinal>>,
     /// What each hosted partition starts from, until it takes it.
-    pub carried: Mutex<ByPartition<P::Value, P::Edge>>,
+    pub carried: Handed<Carried<P::Value, P::Edge>>,
     pub combines_early: bool,
     pub eager: bool,
     /// The run stops after this many.
@@ -133,8 +131,7 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
     }
 
     fn init(&self, partition: &Partition, _: &Facts) -> Result<Self::State, Error> {
-        let carried =
-            self.carried.lock().unwrap_or_else(PoisonError::into_inner).remove(&partition.index()).unwrap_or_default();
+        let carried = self.carried.take(partition).unwrap_or_default();
         let local = |vertex: &Ordinal| partition.masters().position(vertex.0).map(|local| local as u32);
         let starters = self.starters.as_ref().map(|starters| starters.iter().filter_map(local).collect());
         Start::<P> { graph: self.graph, partition, edges: ordered_edges(partition)?, starters, carried }

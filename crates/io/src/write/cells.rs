@@ -25,6 +25,26 @@ pub enum Cell<'a> {
     Record(Vec<(String, Cell<'a>)>),
 }
 
+impl Cell<'_> {
+    pub(super) fn borrowed(&self) -> Cell<'_> {
+        if let Self::Text(text) = self { Cell::Text(text.as_ref().into()) } else { self.owned() }
+    }
+
+    pub(super) fn owned(&self) -> Cell<'static> {
+        match self {
+            Self::Empty => Cell::Empty,
+            &Self::Bool(value) => Cell::Bool(value),
+            &Self::Integer(number) => Cell::Integer(number),
+            &Self::Float(number) => Cell::Float(number),
+            Self::Text(text) => Cell::Text(text.to_string().into()),
+            Self::List(cells) => Cell::List(cells.iter().map(Self::owned).collect()),
+            Self::Record(fields) => {
+                Cell::Record(fields.iter().map(|(name, cell)| (name.clone(), cell.owned())).collect())
+            }
+        }
+    }
+}
+
 impl<'a> From<IdRef<'a>> for Cell<'a> {
     #[inline(always)]
     fn from(id: IdRef<'a>) -> Self {

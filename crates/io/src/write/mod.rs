@@ -8,6 +8,7 @@ mod format;
 mod gathered;
 mod output;
 mod pour;
+mod reshape;
 mod table;
 
 pub use cells::Cell;

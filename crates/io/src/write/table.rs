@@ -22,11 +22,13 @@ type TakeCells<'a> = &'a mut dyn FnMut(&[Cell<'_>]) -> Result<(), Error>;
 /// A result: named columns, and rows that are turned into cells batch by batch, on any thread. On workers, each has
 /// the rows of its own partitions, until they are [`gathered`](Self::gathered).
 pub struct Table<'a> {
-    exchange: Option<&'a Exchange>,
-    columns: Vec<String>,
-    rows: u64,
-    parts: Vec<MakeRows<'a>>,
-    batches: Vec<(usize, Range<usize>)>,
+    pub(super) exchange: Option<&'a Exchange>,
+    pub(super) columns: Vec<String>,
+    pub(super) rows: u64,
+    /// The column that says which rows are meant, if not all.
+    pub(super) places: Option<usize>,
+    pub(super) parts: Vec<MakeRows<'a>>,
+    pub(super) batches: Vec<(usize, Range<usize>)>,
 }
 
 /// Says which columns a type of value has in a result.
@@ -149,7 +151,14 @@ impl<'a> Table<'a> {
             (0..rows).step_by(BATCH_ROWS).map(move |first| (part, first..rows.min(first + BATCH_ROWS)))
         };
         let batches = parts.iter().enumerate().flat_map(of_part).collect();
-        Self { exchange, columns, rows, batches, parts: parts.into_iter().map(|(_, make)| make).collect() }
+        Self {
+            exchange,
+            columns,
+            rows,
+            places: None,
+            batches,
+            parts: parts.into_iter().map(|(_, make)| make).collect(),
+        }
     }
 
     pub(super) fn exchange(&self) -> Option<&'a Exchange> {

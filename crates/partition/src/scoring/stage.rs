@@ -2,7 +2,7 @@
 //! partition.
 
 use bytemuck::Pod;
-use pregolya_graph::{Bitset, Buffer, Chosen, EdgeChunk, Facts, Graph, Needs, Partition, Side, with_layouts};
+use pregolya_graph::{Buffer, EdgeChunk, Facts, Graph, Needs, Partition, Side, with_layouts};
 
 use super::stream_len;
 use crate::numbering::Share;
@@ -58,16 +58,8 @@ pub(super) fn share_with_mirrors<'a, T: Pod + Send + Sync>(
 ) -> Result<(), Error> {
     let (exchange, hosted) = (stage.exchange(), stage.partitions().iter().zip(values));
     let (hosted, inboxes) = exchange.round(hosted.zip(changed), |((partition, values), changed), outbox| {
-        let many = !partition.mirror_indices().is_empty() && changed.len() > partition.masters().len() / 64;
-        let mut marks = Bitset::new(if many { partition.masters().len() } else { 0 });
-        changed.iter().filter(|_| many).for_each(|&master| marks.insert(master));
-        let chosen = if many { Chosen::Marked(&marks) } else { Chosen::Listed(changed) };
-        partition.mirrors().to_mirrors(
-            Side::All,
-            chosen,
-            |master| values[master as usize],
-            |to, update| outbox.send(to, update),
-        );
+        let (masters, value) = ((&changed[..], partition.masters().len()), |master| values[master as usize]);
+        partition.mirrors().listed_to_mirrors(Side::All, masters, value, |to, update| outbox.send(to, update));
         Ok::<_, Error>((partition, values))
     })?;
     exchange.each(hosted.into_iter().zip(inboxes), |((partition, values), inbox)| {

@@ -25,7 +25,7 @@ pub use self::partition::PartitionCommand;
 pub use self::prepare::PrepareCommand;
 pub use self::worker::WorkerCommand;
 use crate::partition::Policy;
-use crate::{Algorithm, Engine, ProgramError, Reader, Writer, edge_table, vertex_table};
+use crate::{Algorithm, Engine, Needs, ProgramError, Reader, Table, Writer, edge_table, vertex_table};
 
 /// Runs an algorithm as a command with all of pregolya's options. This is all that a program's `main` needs to do.
 ///
@@ -51,6 +51,9 @@ pub struct Command<A: Algorithm, S: clap::Args = A> {
     /// Write the final edges with their values here
     #[arg(long, value_name = "FILE", help_heading = "Output", hide = !A::GIVES_EDGES)]
     edges_out: Option<PathBuf>,
+    /// Add these columns of the vertex table to the result
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "vertices", help_heading = "Output")]
+    keep: Vec<String>,
     #[arg(skip)]
     writer: Option<Box<dyn Writer>>,
     #[arg(skip)]
@@ -109,15 +112,25 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
             let tables = options.output_file().into_iter().chain(&self.edges_out);
             Ok(tables.filter(|_| writer.is_none()).try_for_each(|path| Output::check_format(path))?)
         };
+        // Needs last as long as the process, and so does this command.
+        let kept = self.keep.iter().map(|name| &*String::leak(name.clone()));
+        let vertex_columns = algorithm.needs().vertex_columns.iter().copied().chain(kept).unique().collect_vec().leak();
+        let needs = Needs { vertex_columns, ..algorithm.needs() };
         let program =
             Some(A::REVISION.map_or((std::any::type_name::<A>(), None), |(name, number)| (name, Some(number))));
         options.run(
             Task { loader: &options.loader, more_output: self.edges_out.as_ref(), program, check: &check },
             |session| {
-                let mut graph = session.load(algorithm.needs())?;
+                let mut graph = session.load(needs)?;
                 session.tell_cut();
                 let (mut engine, bytes_before) = (Engine::default(), graph.exchange().bytes_sent());
                 let outcome = algorithm.run(&mut engine, &mut graph)?;
+                let extras = algorithm.extras(&mut engine, &mut graph, &outcome.values)?;
+                engine
+                    .figures()
+                    .iter()
+                    .for_each(|(name, figure)| session.say(&format!("{name}: {}", serde_json::json!(figure))));
+                session.stats.figures = engine.figures().clone();
                 session.stats.supersteps = engine.supersteps();
                 session.stats.bytes_sent = graph.exchange().bytes_sent() - bytes_before;
 
@@ -125,7 +138,17 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
                 if let Some(path) = &self.edges_out {
                     session.write_file(&edge_table(&graph, outcome.edges)?, path, writer)?;
                 }
-                session.write_result(&vertex_table::<A>(&graph, outcome.values)?, A::SUMMARY, writer)
+                let mut table = extras.apply(&graph, vertex_table::<A>(&graph, outcome.values)?)?;
+                if !self.keep.is_empty() {
+                    table = table.joined(Table::of_vertex_columns(&graph, &self.keep)?);
+                }
+                if let Some(name) = table.columns().iter().duplicates().next() {
+                    return Err(ProgramError::Program(format!(
+                        "the result would have two columns {name:?}; leave one out of --keep"
+                    ))
+                    .into());
+                }
+                session.write_result(&table, A::SUMMARY, writer)
             },
         )
     }

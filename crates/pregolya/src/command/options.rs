@@ -26,6 +26,9 @@ pub(super) struct Options {
     /// each partition. Without it, a pipe gets all rows and a terminal gets a summary
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
+    /// Give only the N rows with the largest values, or the N largest groups with their sizes
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    pub top: Option<usize>,
     /// Write the run's statistics here, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     stats: Option<PathBuf>,

@@ -86,11 +86,31 @@ impl<'a> Session<'a> {
         writer: Option<&dyn Writer>,
     ) -> Result<(), Error> {
         self.exchange.progress().begin(Phase::Write, Some(table.rows()));
-        let to_terminal = || Ok::<_, ProgramError>(self.options.output.is_none() && io::stdout().is_terminal());
-        if self.exchange.announce(to_terminal)? {
-            return self.print(&table.gathered(|table| summary::of_result(table, summary))?.unwrap_or_default());
+        let (path, top) = (self.options.output.as_deref().unwrap_or("-".as_ref()), self.options.top);
+        let to_terminal = self
+            .exchange
+            .announce(|| Ok::<_, ProgramError>(self.options.output.is_none() && io::stdout().is_terminal()))?;
+        if top.is_none() && table.places().is_none() {
+            if to_terminal {
+                return self.print(&table.gathered(|table| summary::of_result(table, summary))?.unwrap_or_default());
+            }
+            return self.write_file(table, path, writer);
         }
-        self.write_file(table, self.options.output.as_deref().unwrap_or("-".as_ref()), writer)
+        let few =
+            table.gathered(|whole| match (table.places(), top.unwrap_or(usize::MAX)) {
+                (Some(places), count) => whole.chosen(places)?.first(count),
+                (None, count) => {
+                    summary::top(whole, if summary == Summary::Groups { summary } else { Summary::Largest }, count)
+                        .and_then(|(_, rows)| {
+                            if rows.rows() == 0 && summary == Summary::First { whole.first(count) } else { Ok(rows) }
+                        })
+                }
+            })?;
+        match few {
+            Some(few) if to_terminal => self.print(&summary::of_rows(&few)?),
+            Some(few) => self.write_file(&few, path, writer),
+            None => Ok(()),
+        }
     }
 
     pub fn print(&mut self, text: &str) -> Result<(), Error> {

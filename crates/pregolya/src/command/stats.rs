@@ -1,9 +1,11 @@
 //! The statistics of a run, as `--stats` writes them.
 
-use nix::sys::resource::{UsageWho, getrusage};
+use std::collections::BTreeMap;
+
 use pregolya_cluster::Recovery;
 use serde::Serialize;
 
+use crate::Figure;
 use crate::loader::Loaded;
 use crate::partition::Quality;
 
@@ -18,15 +20,15 @@ pub(super) struct Seconds {
 /// In one process the two are the same.
 #[derive(Default, Serialize)]
 pub(super) struct Peaks {
-    pub coordinator: u64,
+    pub coordinator: Option<u64>,
     /// Of the largest.
-    pub worker: u64,
+    pub worker: Option<u64>,
 }
 
-/// The most memory that this process has held, in bytes.
-pub(super) fn peak_memory() -> u64 {
-    getrusage(UsageWho::RUSAGE_SELF).map_or(0, |usage| usage.max_rss() as u64)
-        << if cfg!(target_os = "macos") { 0 } else { 10 }
+/// The most memory that this process has held, in bytes, where the system tells that.
+pub(super) fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
 #[derive(Default, Serialize)]
@@ -46,6 +48,8 @@ pub(super) struct Stats {
     pub checkpoints: u64,
     pub resumed_from: Option<u64>,
     pub recoveries: Vec<Recovery>,
+    #[serde(flatten)]
+    pub figures: BTreeMap<&'static str, Figure>,
     #[serde(flatten)]
     pub quality: Option<Quality>,
 }

@@ -1,7 +1,5 @@
 //! What a person at a terminal is told about the input and the result.
 
-use std::collections::HashMap;
-
 use indicatif::HumanCount;
 use itertools::Itertools;
 use pregolya_graph::Facts;
@@ -23,31 +21,41 @@ pub(super) fn of_input(description: &str, facts: &Facts) -> String {
     format!("read {description}: {direction}, {vertices} with {ids} ids, {edges}")
 }
 
-pub(super) fn of_result(table: &Table<'_>, summary: Summary) -> Result<String, Error> {
-    let columns = table.columns();
-    let (title, header, rows) = match (summary, columns.get(1)) {
+/// The most telling rows of a table that is all in this process, and a title for them.
+pub(super) fn top(table: &Table<'_>, summary: Summary, count: usize) -> Result<(String, Table<'static>), Error> {
+    let rows = HumanCount(table.rows());
+    Ok(match (summary, table.columns().get(1)) {
         (Summary::Largest, Some(name)) => {
-            let (rows, counted) = largest(table)?;
+            let (largest, counted) = table.largest(count)?;
             let part = if counted == table.rows() {
                 String::new()
             } else {
                 format!(", {} with a {name}", HumanCount(counted))
             };
-            (format!("{} vertices{part}. The largest:", HumanCount(table.rows())), columns.to_vec(), rows)
+            (format!("{rows} vertices{part}. The largest:"), largest)
         }
         (Summary::Groups, Some(name)) => {
-            let (rows, counted) = groups(table)?;
-            let plural = if counted == 1 { "" } else { "s" };
-            (
-                format!("{} {name}{plural}. The largest:", HumanCount(counted)),
-                vec![name.clone(), "vertices".into()],
-                rows,
-            )
+            let (largest, counted) = table.groups(count)?;
+            let plural = if counted == 1 {
+                name.clone()
+            } else {
+                name.strip_suffix('y').map_or(format!("{name}s"), |stem| format!("{stem}ies"))
+            };
+            (format!("{} {plural}. The largest:", HumanCount(counted)), largest)
         }
-        _ => (format!("{} rows. The first:", HumanCount(table.rows())), columns.to_vec(), first(table)?),
-    };
-    let body = aligned(&[header].into_iter().chain(rows).collect_vec());
-    Ok(format!("{title}\n\n{body}\nFor every row, add -o FILE.csv or pipe the output.\n"))
+        _ => (format!("{rows} rows. The first:"), table.first(count)?),
+    })
+}
+
+pub(super) fn of_result(table: &Table<'_>, summary: Summary) -> Result<String, Error> {
+    let (title, rows) = top(table, summary, SHOWN_ROWS)?;
+    Ok(format!("{title}\n\n{}\nFor every row, add -o FILE.csv or pipe the output.\n", of_rows(&rows)?))
+}
+
+pub(super) fn of_rows(table: &Table<'_>) -> Result<String, Error> {
+    let mut lines = vec![table.columns().iter().map(|name| printable(name)).collect_vec()];
+    table.for_each_row(|row| lines.push(row.iter().map(shown).collect()))?;
+    Ok(aligned(&lines))
 }
 
 pub(super) fn of_cut(partitions: usize, policy: &str) -> String {
@@ -74,52 +82,4 @@ fn shown(cell: &Cell<'_>) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
     }
-}
-
-fn first(table: &Table<'_>) -> Result<Vec<Vec<String>>, Error> {
-    let mut rows = Vec::new();
-    for batch in 0..table.batches() {
-        if rows.len() < SHOWN_ROWS {
-            table.for_each_row_of(batch, |row| {
-                rows.extend((rows.len() < SHOWN_ROWS).then(|| row.iter().map(shown).collect()))
-            })?;
-        }
-    }
-    Ok(rows)
-}
-
-/// The rows with the largest numbers, ties in id order, and how many rows have a number.
-fn largest(table: &Table<'_>) -> Result<(Vec<Vec<String>>, u64), Error> {
-    let (mut best, mut counted) = (Vec::<(f64, Vec<String>)>::new(), 0);
-    table.for_each_row(|row| {
-        let number = match row[1] {
-            Cell::Float(number) => number,
-            Cell::Integer(number) => number as f64,
-            _ => return,
-        };
-        counted += 1;
-        if best.get(SHOWN_ROWS - 1).is_none_or(|(least, _)| number > *least) {
-            best.insert(best.partition_point(|(other, _)| *other >= number), (number, row.iter().map(shown).collect()));
-            best.truncate(SHOWN_ROWS);
-        }
-    })?;
-    Ok((best.into_iter().map(|(_, row)| row).collect(), counted))
-}
-
-/// The most frequent values with their counts, ties in order of appearance, and how many values there are.
-fn groups(table: &Table<'_>) -> Result<(Vec<Vec<String>>, u64), Error> {
-    let (mut counts, mut key) = (HashMap::<String, (u64, usize)>::new(), String::new());
-    table.for_each_row(|row| {
-        key.clear();
-        let _ = std::fmt::Write::write_fmt(&mut key, format_args!("{}", row[1]));
-        match counts.get_mut(&key) {
-            Some((count, _)) => *count += 1,
-            None => drop(counts.insert(key.clone(), (1, counts.len()))),
-        }
-    })?;
-    let largest =
-        counts.iter().k_smallest_by_key(SHOWN_ROWS, |(_, (count, order))| (std::cmp::Reverse(*count), *order));
-    let rows =
-        largest.map(|(value, (count, _))| vec![shown(&Cell::Text(value.into())), HumanCount(*count).to_string()]);
-    Ok((rows.collect(), counts.len() as u64))
 }

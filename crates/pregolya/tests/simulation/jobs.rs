@@ -89,7 +89,7 @@ pub fn run(job: usize, exchange: &Exchange, edges: &Path) -> Result<Vec<u8>, Err
     }
     match job {
         0 => run(PageRank { iterations: Some(15), ..PageRank::default() }, "hash+low-degree", exchange, edges),
-        1 => run(Sssp { sources: vec!["0".into()] }, "cvc", exchange, edges),
+        1 => run(Sssp::from(["0"]), "cvc", exchange, edges),
         2 => run(Components::default(), "hash", exchange, edges),
         3 => run(Wander, "oec", exchange, edges),
         _ => run(Chain, "hash", exchange, edges),

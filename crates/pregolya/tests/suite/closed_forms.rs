@@ -50,14 +50,14 @@ fn distances_along_a_long_path_are_its_positions() {
     let path = Sample::numbered(VERTICES, (1..VERTICES).map(|v| (v - 1, v)), false);
     let (files, sources) = (path.write(0), vec!["1".to_owned()]);
     let expected: Vec<_> = (0..VERTICES).map(|v| v.checked_sub(1).map(|hops| hops as f64)).collect();
-    assert!(path.numbers(&files.run(&Bfs { sources: sources.clone() })) == expected);
-    assert!(path.numbers(&files.run(&Sssp { sources })) == expected);
+    assert!(path.numbers(&files.run(&Bfs::from(sources.clone()))) == expected);
+    assert!(path.numbers(&files.run(&Sssp::from(sources))) == expected);
 }
 
 #[test]
 fn a_distance_past_the_range_of_floats_is_infinite_and_not_unreachable() {
     let files = Files::new("e.txt", "1 2 1e308\n2 3 1e308\n4 1 1\n");
-    assert_eq!(files.run(&Sssp { sources: vec!["1".into()] }), "id,distance\n1,0.0\n2,1e+308\n3,inf\n4,\n");
+    assert_eq!(files.run(&Sssp::from(["1"])), "id,distance\n1,0.0\n2,1e+308\n3,inf\n4,\n");
 }
 
 #[test]

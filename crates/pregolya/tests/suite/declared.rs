@@ -11,7 +11,7 @@ fn each_format_gives_what_the_same_edges_give_as_csv() {
     // Large enough for many pieces in each split.
     let mut sample = Sample::random(5, 60_000, 90_000);
     sample.ids = (1..=60_000).map(|id| id.to_string()).collect();
-    let search = Sssp { sources: vec!["1".into()] };
+    let search = Sssp::from(["1"]);
     let expected = sample.write(0).run(&search);
 
     let lines = |tag: &str, edges: &[(usize, usize, f64)]| {
@@ -64,7 +64,7 @@ fn what_differs_from_the_declaration_is_refused() {
     for (name, text, mentions) in cases {
         assert_refused(&Files::new(name, String::as_str(&text)), &Components::default(), &mentions);
     }
-    assert_refused(&Files::new("g.graph", "2 1 1\n2 5\n1 6\n"), &Sssp { sources: vec!["1".into()] }, &["one weight"]);
+    assert_refused(&Files::new("g.graph", "2 1 1\n2 5\n1 6\n"), &Sssp::from(["1"]), &["one weight"]);
     let unweighted = Files::new("g.mtx", format!("{PATTERN}2 2 1\n1 2\n"));
-    assert_refused(&unweighted, &Sssp { sources: vec!["1".into()] }, &["pattern matrix has none"]);
+    assert_refused(&unweighted, &Sssp::from(["1"]), &["pattern matrix has none"]);
 }

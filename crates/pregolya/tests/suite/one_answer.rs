@@ -50,7 +50,7 @@ fn sources(seed: u64, sample: &Sample) -> (Vec<usize>, Vec<String>) {
 fn bfs() {
     for (seed, sample) in samples() {
         let (vertices, sources) = sources(seed, &sample);
-        let result = the_one_answer(seed, &sample, false, &Bfs { sources });
+        let result = the_one_answer(seed, &sample, false, &Bfs::from(sources));
         assert!(sample.numbers(&result) == reference::distances(&sample, &vertices, false), "seed {seed}");
     }
 }
@@ -59,7 +59,7 @@ fn bfs() {
 fn sssp() {
     for (seed, sample) in samples() {
         let (vertices, sources) = sources(seed, &sample);
-        let result = the_one_answer(seed, &sample, false, &Sssp { sources });
+        let result = the_one_answer(seed, &sample, false, &Sssp::from(sources));
         assert!(sample.numbers(&result) == reference::distances(&sample, &vertices, true), "seed {seed}");
     }
 }
@@ -91,7 +91,7 @@ fn large_partitions_replay_too() {
     let sample = Sample::random(45, 20_000, 150_000);
     let (files, sources) = (sample.write(0), vec![sample.ids[0].clone()]);
     let (cut, engine) = (Cut::random(2, 0, true), Engine::default().checking_replay());
-    let (bfs, sssp) = (Bfs { sources: sources.clone() }, Sssp { sources });
+    let (bfs, sssp) = (Bfs::from(sources.clone()), Sssp::from(sources));
     assert!(files.try_run(&bfs, cut, engine.clone()).unwrap() == files.run(&bfs));
     assert!(files.try_run(&sssp, cut, engine).unwrap() == files.run(&sssp));
 }
@@ -109,11 +109,6 @@ fn a_loaded_graph_serves_every_algorithm_in_any_order() {
                 assert!(result == files.run(&$algorithm), "seed {seed}: {}", stringify!($algorithm));
             )*};
         }
-        check!(
-            PageRank::default(),
-            Bfs { sources: sources.clone() },
-            Components::default(),
-            Sssp { sources: sources.clone() }
-        );
+        check!(PageRank::default(), Bfs::from(sources.clone()), Components::default(), Sssp::from(sources.clone()));
     }
 }

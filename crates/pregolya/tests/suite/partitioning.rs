@@ -181,8 +181,8 @@ fn results_are_the_same_under_every_policy() {
             let (engine, sources) = (Engine::default, || sources.clone());
             let results = [
                 files.try_run(&PageRank { iterations: Some(3), ..PageRank::default() }, cut, engine()),
-                files.try_run(&Bfs { sources: sources() }, cut, engine()),
-                files.try_run(&Sssp { sources: sources() }, cut, engine()),
+                files.try_run(&Bfs::from(sources()), cut, engine()),
+                files.try_run(&Sssp::from(sources()), cut, engine()),
                 files.try_run(&Components::default(), cut, engine()),
             ];
             results.map(Result::unwrap)

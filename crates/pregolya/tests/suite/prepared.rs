@@ -29,19 +29,14 @@ fn results_are_those_of_the_edge_file() {
                 assert!(run(&path, &$algorithm).unwrap() == files.run(&$algorithm), "seed {seed}: {}", stringify!($algorithm));
             )*};
         }
-        check!(
-            PageRank::default(),
-            Components::default(),
-            Bfs { sources: sources.clone() },
-            Sssp { sources: sources.clone() }
-        );
+        check!(PageRank::default(), Components::default(), Bfs::from(sources.clone()), Sssp::from(sources.clone()));
     }
 }
 
 /// It was made from `mill,quay,2.5`, `quay,forge,1`, `barn,mill,4` and `forge,mill,0.25` with two partitions.
 #[test]
 fn a_file_of_version_1_opens() {
-    let distances = run(&Files::new("g.pgl", VERSION_1).edges, &Sssp { sources: vec!["quay".into()] });
+    let distances = run(&Files::new("g.pgl", VERSION_1).edges, &Sssp::from(["quay"]));
     assert_eq!(distances.unwrap(), "id,distance\nbarn,\nforge,1.0\nmill,1.25\nquay,0.0\n");
 }
 

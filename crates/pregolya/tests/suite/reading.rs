@@ -10,7 +10,7 @@ use crate::support::{Cut, Files, Sample, on_threads};
 const DISTANCES: &str = "id,distance\n1,0.0\n2,1.5\n10,3.5\n";
 
 fn from_one() -> Sssp {
-    Sssp { sources: vec!["1".into()] }
+    Sssp::from(["1"])
 }
 
 pub fn gzip(text: &str) -> Vec<u8> {

@@ -1,29 +1,18 @@
-//! Weakly connected components, each labelled by its smallest id. Direction is ignored.
-//!
 //! Each partition joins the ends of its own edges with union-find, which needs only the edge stream. Where a master and
 //! its mirror then have different labels, the two labels are joined in a [`Forest`] that all partitions share.
 
 use pregolya_engine::{
-    Algorithm, Buffer, DisjointSets, Engine, Error, Facts, Graph, Max, Needs, Next, Ordinal, Outcome, Partition,
-    PartitionProgram, Round, Side, Summary, Update, Values,
+    Buffer, DisjointSets, Error, Facts, Max, Needs, Next, Ordinal, Partition, PartitionProgram, Round, Side, Update,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::forest::{Forest, Notes, to_keepers};
+use super::Filter;
+use super::forest::{Forest, Notes, to_keepers};
 
-/// Group vertices that are connected, ignoring direction
-#[derive(Clone, Copy, Debug, Default, clap::Args)]
-pub struct Components {}
-
-#[derive(Serialize)]
-struct Row {
-    component: Ordinal,
-}
-
-struct Contract;
+pub(super) struct Contract(pub Filter);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-enum Step {
+pub(super) enum Step {
     JoinLocally,
     CompareWithMirrors,
     Merge { was_quiet: bool },
@@ -33,15 +22,15 @@ enum Step {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Batch {
+pub(super) enum Batch {
     Labels(Update<Ordinal>),
     Notes(Notes),
 }
 
 /// The least ordinal in the local component of each master and mirror.
-fn local_labels(partition: &Partition) -> Vec<Ordinal> {
+fn local_labels(partition: &Partition, filter: &Filter) -> Vec<Ordinal> {
     let sets = DisjointSets::new(partition.local_vertices());
-    partition.for_each_chunk(|chunk| sets.join_all(&chunk.ends));
+    partition.for_each_chunk(|chunk| filter.apply(partition, chunk, |edges| sets.join_all(edges)));
     let mut labels = sets.labels(|least| partition.ordinal(least));
     // Local indices are in ordinal order among the masters alone.
     for mirror in partition.mirror_indices() {
@@ -86,7 +75,7 @@ impl PartitionProgram for Contract {
         }
         match header {
             Step::JoinLocally => {
-                *labels = local_labels(partition);
+                *labels = local_labels(partition, &self.0);
                 let all: Vec<u32> = partition.mirror_indices().collect();
                 let send = |to, update| outbox.send(to, Batch::Labels(update));
                 mirrors.to_masters(Side::All, &all, |mirror| labels[mirror as usize], send);
@@ -131,25 +120,5 @@ impl PartitionProgram for Contract {
     fn finish(&self, partition: &Partition, (mut labels, _): Self::State) -> Vec<Ordinal> {
         labels.truncate(partition.masters().len());
         labels
-    }
-}
-
-impl Algorithm for Components {
-    type Value = Ordinal;
-    type Edge = ();
-
-    const SUMMARY: Summary = Summary::Groups;
-    const REVISION: Option<(&str, u32)> = Some(("components", 1));
-
-    fn needs(&self) -> Needs {
-        Contract.needs()
-    }
-
-    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Ordinal>, Error> {
-        Ok(Values(engine.run_partitions(graph, &Contract)?).into())
-    }
-
-    fn row(&component: &Ordinal) -> impl Serialize {
-        Row { component }
     }
 }

@@ -1,0 +1,128 @@
+//! Communities of high modularity, each connected and labelled by its smallest id. Direction is ignored; repeated edges
+//! and self-loops count each time.
+//!
+//! After Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected communities" (2019). On each
+//! level vertices move between communities; then they merge, along edges and within their communities, into the vertices
+//! of the next level. The result is the vertices of the last. Weights are whole numbers inside, so sums are exact.
+
+mod ledger;
+mod moving;
+mod quotient;
+
+use pregolya_engine::{
+    Algorithm, Engine, Error, Graph, Handed, Max, Needs, Ordinal, Outcome, Summary, Values, WeightUse, grouping, mix,
+    with_layouts,
+};
+use serde::Serialize;
+
+use self::moving::{Moving, Scale};
+use self::quotient::quotient;
+
+const NEEDS: Needs =
+    Needs { weights: WeightUse::IfNamed, out_edges: true, in_edges: true, whole_masters: true, ..Needs::NONE };
+/// A graph with fewer edges than this is gone through again from its own result, which improves that a little.
+const SMALL_GRAPH: u64 = 1 << 20;
+
+/// Find connected communities of high modularity
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Leiden {
+    /// A higher resolution gives more and smaller communities
+    #[arg(long, default_value_t = Self::default().resolution, allow_negative_numbers = true)]
+    pub resolution: f64,
+    /// Another seed may give other communities
+    #[arg(long, default_value_t = 0)]
+    pub seed: u64,
+}
+
+impl Default for Leiden {
+    fn default() -> Self {
+        Self { resolution: 1.0, seed: 0 }
+    }
+}
+
+#[derive(Serialize)]
+struct Row {
+    community: Ordinal,
+}
+
+impl Leiden {
+    /// Gives each vertex a label below the number of vertices, and the modularity. The graph's masters have all their edges.
+    fn descend(
+        &self,
+        engine: &mut Engine,
+        graph: &Graph,
+        scale: Scale,
+        start: Option<Values<u64>>,
+        seed: u64,
+    ) -> Result<(Values<u64>, f64), Error> {
+        let (vertices, start) =
+            (graph.facts().vertices, Handed::new(graph, start.into_iter().flat_map(|start| start.0)));
+        let level = engine.run_arranged(graph, &Moving { scale, resolution: self.resolution, seed, start })?;
+        let (communities, merged): (Vec<_>, Vec<_>) = level.into_iter().unzip();
+        let (communities, merged) = (Values(communities), Values(merged));
+        let coarse = quotient(graph, scale, &merged)?;
+        if coarse.facts().vertices == vertices {
+            return Ok((merged, quotient::modularity(&coarse, self.resolution)?));
+        }
+        // A vertex of the next level has for its id the label of those that it stands for.
+        let ids = coarse.ids()?.map(|id| id.as_integer().unwrap_or(0) as u64);
+        let theirs = grouping::totals(graph, vertices, (&merged, &communities.map(|&label| Max(label))), &ids)?;
+        let start = grouping::least_members(&coarse, vertices, &theirs.into_map(|label| label.0))?;
+        let (labels, modularity) = self.descend(engine, &coarse, Scale::AsTheyAre, Some(start), mix(seed))?;
+        Ok((
+            grouping::totals(graph, vertices, (&ids, &labels.into_map(Max)), &merged)?.into_map(|label| label.0),
+            modularity,
+        ))
+    }
+}
+
+/// Makes the weights whole numbers whose sum a float holds exactly.
+fn scale_of(graph: &Graph) -> Result<Scale, Error> {
+    if !graph.facts().gives_weights(NEEDS.weights) {
+        return Ok(Scale::Ones);
+    }
+    let largest = graph.partitions().iter().map(|partition| {
+        with_layouts!(partition.layouts(), layouts => layouts.out_edges().iter().flat_map(|edges| edges.links()).fold(0.0, |most, link| link.value().max(most)))
+    });
+    let largest = graph.exchange().all_reduce(largest, f64::max)?;
+    let (exponent, edge_bits) =
+        ((largest.to_bits() >> 52) as i32 - 1022, graph.facts().edges.max(1).ilog2() as i32 + 2);
+    Ok(Scale::By([0, 1].map(|half| 2f64.powi((52 - edge_bits - exponent + half).div_euclid(2)))))
+}
+
+impl Algorithm for Leiden {
+    type Value = Ordinal;
+    type Edge = ();
+    const SUMMARY: Summary = Summary::Groups;
+    const REVISION: Option<(&str, u32)> = Some(("leiden", 1));
+
+    fn needs(&self) -> Needs {
+        NEEDS
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let found = format!("{:?}", self.resolution);
+        if (0.0..=1e12).contains(&self.resolution) {
+            Ok(())
+        } else {
+            Err(Error::Setting { option: "--resolution", valid: "from 0 to 1e12", found })
+        }
+    }
+
+    fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Ordinal>, Error> {
+        self.check()?;
+        engine.arranged(graph, NEEDS, |engine, graph| {
+            let (scale, mut found) = (scale_of(graph)?, None);
+            for turn in 0..if graph.facts().edges < SMALL_GRAPH { 2 } else { 1 } {
+                let (labels, modularity) = self.descend(engine, graph, scale, found.take(), mix(self.seed) ^ turn)?;
+                found = Some(grouping::least_members(graph, graph.facts().vertices, &labels)?);
+                engine.note("modularity", modularity);
+            }
+            Ok(found.unwrap_or(Values(Vec::new())).into_map(Ordinal).into())
+        })
+    }
+
+    fn row(&community: &Ordinal) -> impl Serialize {
+        Row { community }
+    }
+}

@@ -1,0 +1,393 @@
+//! One level: vertices move between communities, and then merge within them.
+//!
+//! Both go in *sweeps*, in which each vertex has a *turn* at random. All vertices of a turn choose at once, from the
+//! state before it, so the choices do not depend on the threads or the cut.
+
+use pregolya_engine::{
+    Ascending, Bitset, Error, Facts, Handed, Max, Needs, Next, Partition, PartitionProgram, Round, Side, Sum, Update,
+    mix, parallel, prefetch, with_layouts,
+};
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Entries, Ledger};
+use crate::sync::to_mirrors;
+
+const MOST_SWEEPS: u64 = 12;
+const MOST_MERGING_SWEEPS: u64 = 8;
+const BLOCK: usize = 1 << 9;
+
+/// How a level's weights become whole numbers.
+#[derive(Clone, Copy)]
+pub(super) enum Scale {
+    Ones,
+    /// Times both, since their product may be out of range.
+    By([f64; 2]),
+    AsTheyAre,
+}
+
+/// Visits the other end and the weight of each of a master's edges, in both directions. A loop counts twice.
+#[inline(always)]
+pub(super) fn for_each_edge(
+    partition: &Partition,
+    (facts, scale): (&Facts, Scale),
+    master: u32,
+    mut visit: impl FnMut(u32, u64),
+) {
+    with_layouts!(partition.layouts(), layouts => {
+        for edges in [layouts.out_edges(), layouts.in_edges().filter(|_| !facts.undirected)].into_iter().flatten() {
+            for &link in edges.of(master) {
+                let ends = 1 + u8::from(facts.undirected && link.neighbour == master);
+                let weight = match scale {
+                    Scale::Ones => ends.into(),
+                    Scale::By([first, second]) => (link.value() * first * second + 0.5) as i64 as u64 * u64::from(ends),
+                    // A partition's part of a loop may be a half.
+                    Scale::AsTheyAre => (link.value() * f64::from(ends)) as i64 as u64,
+                };
+                visit(link.neighbour, weight);
+            }
+        }
+    });
+}
+
+/// Sums by key, in a table that fits the keys of one vertex and so stays in the cache.
+#[derive(Default)]
+pub(super) struct Sums {
+    pub terms: Vec<(u32, u64)>,
+    table: Vec<u32>,
+}
+
+impl Sums {
+    /// Merges the terms that have the same key.
+    #[inline]
+    pub fn merge(&mut self) {
+        let size = (2 * self.terms.len()).next_power_of_two().max(16);
+        self.table.clear();
+        self.table.resize(size, u32::MAX);
+        let (terms, table, mut len) = (&mut self.terms[..], &mut self.table[..], 0);
+        for position in 0..terms.len() {
+            let (key, weight) = terms[position];
+            let mut slot = (u64::from(key).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - size.ilog2())) as usize;
+            while terms.get(table[slot] as usize).is_some_and(|term| term.0 != key) {
+                slot = (slot + 1) & (size - 1);
+            }
+            let is_new = table[slot] == u32::MAX;
+            terms[len] = (key, 0);
+            table[slot] = table[slot].min(len as u32);
+            terms[table[slot] as usize].1 += weight;
+            len += usize::from(is_new);
+        }
+        self.terms.truncate(len);
+    }
+}
+
+pub(super) struct Moving {
+    pub scale: Scale,
+    pub resolution: f64,
+    pub seed: u64,
+    /// The community that each master starts in, if not one of its own.
+    pub start: Handed<Vec<u64>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) enum Step {
+    /// Counts every master into its community or, for merging, into one of its own.
+    Open,
+    Choose,
+    Report,
+    Answer,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    step: Step,
+    is_merging: bool,
+    sweep: u64,
+    /// The turn that is next, or none before the first sweep.
+    turn: Option<u64>,
+    moved: u64,
+    /// Twice the weight of all edges.
+    total: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    /// For each local vertex, the slot of its community, and of what it has merged into.
+    labels: [Vec<u32>; 2],
+    /// The ordinals that name the masters' communities, once moving is over.
+    communities: Vec<u64>,
+    strengths: Vec<u64>,
+    ledger: Ledger,
+    /// The masters of this sweep by turn.
+    turns: Vec<Vec<u32>>,
+    /// The local vertices that have moved in this sweep.
+    moved: Bitset,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Batch {
+    Labels(Update<u64>),
+    Report(Entries, Ascending),
+    Totals(Entries),
+}
+
+/// The fewer vertices choose at once, the fewer choose on a false picture.
+fn turns(facts: &Facts) -> u64 {
+    if facts.vertices < 1 << 14 { 32 } else { 8 }
+}
+
+impl Moving {
+    fn turn_of(&self, facts: &Facts, header: &Header, ordinal: u64) -> u64 {
+        mix(ordinal ^ mix(self.seed ^ (2 * header.sweep + u64::from(header.is_merging)))) & (turns(facts) - 1)
+    }
+
+    fn open(&self, state: &mut State, (partition, facts): (&Partition, &Facts), is_merging: bool) -> Vec<u32> {
+        let masters = 0..partition.masters().len() as u32;
+        if is_merging {
+            state.communities =
+                masters.clone().map(|master| state.ledger.name(partition, state.labels[0][master as usize])).collect();
+            (state.ledger, state.labels[1]) = (
+                Ledger::new(partition, state.ledger.is_alone),
+                parallel::collect(partition.local_vertices(), |local| local),
+            );
+        } else {
+            let strength = |master| {
+                let mut sum = 0;
+                for_each_edge(partition, (facts, self.scale), master, |_, weight| sum += weight);
+                sum
+            };
+            state.strengths = parallel::collect(masters.len(), strength);
+        }
+        let labels = &state.labels[usize::from(is_merging)];
+        masters
+            .clone()
+            .for_each(|master| state.ledger.add(partition, labels[master as usize], state.strengths[master as usize]));
+        masters.filter(|&master| labels[master as usize] != master).collect()
+    }
+
+    /// Lists the masters that have a turn: when moving, those that have a neighbour that has just moved; when merging,
+    /// those that are still alone.
+    fn deal(&self, state: &mut State, (partition, facts): (&Partition, &Facts), header: &Header) {
+        let State { labels, strengths, ledger, moved, .. } = &*state;
+        let (moved, is_calm) = (moved.words(), header.sweep > 0);
+        let is_due = |master: u32| {
+            let (at, mut is_stirred) = (master as usize, !is_calm);
+            if header.is_merging {
+                return labels[1][at] == master && ledger.totals[at] == strengths[at];
+            }
+            if is_calm {
+                for_each_edge(partition, (facts, Scale::Ones), master, |other, _| {
+                    is_stirred |= moved[other as usize / 64] >> (other % 64) & 1 != 0
+                });
+            }
+            is_stirred
+        };
+        let blocks = parallel::blocks(
+            strengths.len(),
+            32 * BLOCK,
+            || (),
+            |(), masters| {
+                let mut lists = vec![Vec::new(); turns(facts) as usize];
+                let due = (masters.start as u32..masters.end as u32)
+                    .filter(|&master| strengths[master as usize] > 0 && is_due(master));
+                due.for_each(|master| {
+                    lists[self.turn_of(facts, header, partition.ordinal(master).0) as usize].push(master)
+                });
+                lists
+            },
+        );
+        state.turns = (0..turns(facts) as usize)
+            .map(|turn| blocks.iter().flat_map(|lists| &lists[turn]).copied().collect())
+            .collect();
+        state.moved.words_mut().fill(0);
+    }
+
+    /// The slot that a master gains the most by going to, if it gains.
+    #[inline]
+    fn choose(
+        &self,
+        state: &State,
+        (partition, facts): (&Partition, &Facts),
+        header: &Header,
+        master: u32,
+        sums: &mut Sums,
+    ) -> Option<u32> {
+        let (at, totals, [communities, merged]) = (master as usize, &state.ledger.totals[..], &state.labels);
+        let (strength, own) = (state.strengths[at], state.labels[usize::from(header.is_merging)][at]);
+        if header.is_merging && totals[own as usize] != strength {
+            return None;
+        }
+        sums.terms.clear();
+        for_each_edge(partition, (facts, self.scale), master, |other, weight| sums.terms.push((other, weight)));
+        sums.terms.retain_mut(|(key, weight)| {
+            let other = *key as usize;
+            *key = if header.is_merging { merged[other] } else { communities[other] };
+            (other != at) & (*weight > 0) & (!header.is_merging || communities[other] == communities[at])
+        });
+        if sums.terms.iter().all(|term| term.0 == own) {
+            return None;
+        }
+        sums.merge();
+        sums.terms.iter().for_each(|term| prefetch(totals, term.0 as usize));
+        let pull = self.resolution * strength as f64 / header.total as f64;
+        let stays = sums.terms.iter().find(|term| term.0 == own).map_or(0, |term| term.1);
+        let (mut most, mut best) = (stays as f64 - pull * (totals[own as usize] - strength) as f64, None);
+        let luck = |slot| mix(state.ledger.name(partition, slot) ^ mix(partition.ordinal(master).0 ^ self.seed));
+        for &(slot, weight) in sums.terms.iter().filter(|term| term.0 != own) {
+            let gain = weight as i64 as f64 - pull * totals[slot as usize] as i64 as f64;
+            // One that has the same turn may be leaving, and those who joined it would then not be connected.
+            let is_safe = || {
+                !header.is_merging
+                    || Some(self.turn_of(facts, header, state.ledger.name(partition, slot))) != header.turn
+            };
+            if (gain > most || gain == most && best.is_some_and(|best| luck(slot) < luck(best))) && is_safe() {
+                (most, best) = (gain, Some(slot));
+            }
+        }
+        best
+    }
+
+    fn take_turn(&self, state: &mut State, scene: (&Partition, &Facts), header: &Header, turn: u64) -> Vec<u32> {
+        if turn == 0 {
+            self.deal(state, scene, header);
+        }
+        let due = std::mem::take(&mut state.turns[turn as usize]);
+        let choices = parallel::blocks(due.len(), BLOCK, Sums::default, |sums, block| {
+            due[block]
+                .iter()
+                .filter_map(|&master| Some((master, self.choose(state, scene, header, master, sums)?)))
+                .collect::<Vec<_>>()
+        });
+        let apply = |(master, slot): (u32, u32)| {
+            let (left, strength) = (
+                std::mem::replace(&mut state.labels[usize::from(header.is_merging)][master as usize], slot),
+                state.strengths[master as usize],
+            );
+            state.ledger.add(scene.0, left, strength.wrapping_neg());
+            state.ledger.add(scene.0, slot, strength);
+            state.moved.insert(master);
+            master
+        };
+        choices.into_iter().flatten().map(apply).collect()
+    }
+}
+
+impl PartitionProgram for Moving {
+    type State = State;
+    type Header = Header;
+    type Batch = Batch;
+    /// The weight that was counted or the vertices that moved, and whether there are other partitions.
+    type Report = (Sum<u64>, Max<bool>);
+    /// Each master's community, and what it has merged into.
+    type Output = (Vec<u64>, Vec<u64>);
+
+    fn needs(&self) -> Needs {
+        super::NEEDS
+    }
+
+    fn start(&self, _: &Facts) -> Header {
+        Header { step: Step::Open, is_merging: false, sweep: 0, turn: None, moved: 0, total: 0 }
+    }
+
+    fn init(&self, partition: &Partition, _: &Facts) -> Result<State, Error> {
+        let mut ledger = Ledger::new(partition, partition.mirrors().peers.len() == 1);
+        let mut communities = parallel::collect(partition.local_vertices(), |local| local);
+        communities
+            .iter_mut()
+            .zip(self.start.take(partition).unwrap_or_default())
+            .for_each(|(slot, name)| *slot = ledger.slot(name));
+        let (labels, moved) = ([communities, Vec::new()], Bitset::new(partition.local_vertices()));
+        Ok(State { labels, communities: Vec::new(), strengths: Vec::new(), ledger, turns: Vec::new(), moved })
+    }
+
+    fn round(&self, state: &mut State, round: Round<'_, '_, Self>) -> Result<Self::Report, Error> {
+        let Round { partition, home, homes, facts, header, inbox, outbox } = round;
+        let (kind, mut reports, mut count) = (usize::from(header.is_merging), Vec::new(), 0);
+        for (from, batch) in inbox {
+            match batch {
+                Batch::Labels(update) => partition.mirrors().at_mirrors(Side::All, from, &update, |mirror, name| {
+                    state.labels[kind][mirror as usize] = state.ledger.slot(name);
+                    state.moved.insert(mirror);
+                })?,
+                Batch::Report(changes, wanted) => reports.push((from, changes, wanted)),
+                Batch::Totals(totals) => state.ledger.learn(&totals),
+            }
+        }
+        let changed = match (header.step, header.turn) {
+            (Step::Report, _) => {
+                state
+                    .ledger
+                    .report(partition, homes, |to, changes, wanted| outbox.send(to, Batch::Report(changes, wanted)));
+                Vec::new()
+            }
+            (Step::Answer, _) => {
+                state.ledger.answer(home.ordinals(), outbox.partitions(), &reports, |to, totals| {
+                    outbox.send(to, Batch::Totals(totals))
+                });
+                Vec::new()
+            }
+            (Step::Choose, Some(turn)) => {
+                let moved = self.take_turn(state, (partition, facts), header, turn);
+                count = moved.len() as u64;
+                moved
+            }
+            _ => {
+                let elsewhere = self.open(state, (partition, facts), header.is_merging);
+                count = state.strengths.iter().sum();
+                elsewhere
+            }
+        };
+        let name = |master: u32| state.ledger.name(partition, state.labels[kind][master as usize]);
+        to_mirrors(partition, &changed, name, |to, update| outbox.send(to, Batch::Labels(update)));
+        Ok((Sum(count), Max(outbox.partitions() > 1)))
+    }
+
+    fn next(
+        &self,
+        header: &mut Header,
+        (Sum(count), Max(has_others)): Self::Report,
+        facts: &Facts,
+    ) -> Result<Next, Error> {
+        match header.step {
+            Step::Open => header.total = count,
+            Step::Choose => header.moved += count,
+            Step::Report | Step::Answer => {}
+        }
+        header.step = match header.step {
+            Step::Open | Step::Choose if has_others && (count > 0 || header.step == Step::Open) => Step::Report,
+            Step::Report => Step::Answer,
+            _ => Step::Choose,
+        };
+        if header.step != Step::Choose {
+            return Ok(Next::Round);
+        }
+        let turn = header.turn.map_or(0, |turn| turn + 1);
+        header.turn = Some(turn % turns(facts));
+        if turn < turns(facts) {
+            return Ok(Next::Superstep);
+        }
+        let (moved, sweeps) = (std::mem::take(&mut header.moved), header.sweep + 1);
+        header.sweep = sweeps;
+        let is_over = match header.is_merging {
+            false => moved <= facts.vertices / 100 || sweeps == MOST_SWEEPS,
+            // Two vertices that always had the same turn would never merge, so a small level gets more chances.
+            true => moved > facts.vertices / 8 || sweeps == MOST_MERGING_SWEEPS || moved == 0 && sweeps > 2,
+        };
+        match (is_over, header.is_merging) {
+            (false, _) => {}
+            (true, false) => *header = Header { step: Step::Open, is_merging: true, ..self.start(facts) },
+            (true, true) => return Ok(Next::Finish),
+        }
+        Ok(Next::Superstep)
+    }
+
+    fn finish(
+        &self,
+        partition: &Partition,
+        State { labels: [_, merged], communities, ledger, .. }: State,
+    ) -> Self::Output {
+        (
+            communities,
+            parallel::collect(partition.masters().len(), |master| ledger.name(partition, merged[master as usize])),
+        )
+    }
+}

@@ -1,0 +1,94 @@
+//! The two searches that a partition makes by itself.
+
+use pregolya_engine::{Bitset, Buffer, Partition, ones};
+
+use super::OPEN;
+
+/// Marks all that can be reached from some masters without leaving the partition, and lists the mirrors among the new.
+pub(super) fn reach(
+    partition: &Partition,
+    reached: &mut Bitset,
+    backwards: bool,
+    starts: impl Iterator<Item = u32>,
+) -> Vec<u32> {
+    let (neighbours, masters, words) = (partition.neighbours(), partition.masters().len() as u32, reached.words_mut());
+    let has = |words: &[u64], vertex: u32| words[vertex as usize / 64] >> (vertex % 64) & 1 != 0;
+    let add = |words: &mut [u64], vertex: u32| {
+        !has(words, vertex) && {
+            words[vertex as usize / 64] |= 1 << (vertex % 64);
+            true
+        }
+    };
+    let (mut frontier, mut next, mut mirrors) =
+        (Vec::from_iter(starts.filter(|&start| add(words, start))), Vec::new(), Vec::new());
+    while !frontier.is_empty() {
+        // When many are new, most of the others find one of them among their first few edges. Mirrors have no edges here.
+        if frontier.len() > masters as usize / 32 && partition.mirror_indices().is_empty() {
+            for index in 0..words.len() {
+                for vertex in ones(!words[index]).map(|bit| index as u32 * 64 + bit).filter(|&vertex| vertex < masters)
+                {
+                    if neighbours.along(vertex, !backwards).iter().any(|&other| has(words, other)) {
+                        words[index] |= 1 << (vertex % 64);
+                        next.push(vertex);
+                    }
+                }
+            }
+        } else {
+            for (position, &vertex) in frontier.iter().enumerate() {
+                neighbours.look_ahead(&frontier, position);
+                for &other in neighbours.along(vertex, backwards).iter().filter(|&&other| add(words, other)) {
+                    if other < masters { next.push(other) } else { mirrors.push(other) }
+                }
+            }
+        }
+        std::mem::swap(&mut frontier, &mut next);
+        next.clear();
+    }
+    mirrors.sort_unstable();
+    mirrors
+}
+
+/// Labels each open vertex with the least of its component, after Pearce, "A Space-Efficient Algorithm for Finding
+/// Strongly Connected Components" (2016).
+pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u32]) {
+    const DONE: u32 = u32::MAX;
+    // The earliest visit that each vertex is known to reach, from 1.
+    let lowest =
+        &mut Buffer::exactly(labels.len(), labels.iter().map(|&label| if label == OPEN { 0 } else { DONE }))[..];
+    let (mut path, mut waiting) = (Vec::new(), Vec::new());
+    for root in 0..labels.len() as u32 {
+        if lowest[root as usize] != 0 {
+            continue;
+        }
+        let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, 1, 1, targets(root), 1);
+        lowest[root as usize] = 1;
+        loop {
+            if let Some(&other) = rest.split_off_first() {
+                if lowest[other as usize] != 0 {
+                    low = low.min(lowest[other as usize]);
+                    continue;
+                }
+                path.push((vertex, visit, low, rest));
+                visits += 1;
+                (vertex, visit, low, rest, lowest[other as usize]) = (other, visits, visits, targets(other), visits);
+                continue;
+            }
+            if low < visit {
+                lowest[vertex as usize] = low;
+                waiting.push(vertex);
+            } else {
+                let first = waiting
+                    .iter()
+                    .rposition(|&member| lowest[member as usize] < visit)
+                    .map_or(0, |outside| outside + 1);
+                let least = waiting[first..].iter().fold(vertex, |least, &member| least.min(member));
+                waiting
+                    .drain(first..)
+                    .chain([vertex])
+                    .for_each(|member| (labels[member as usize], lowest[member as usize]) = (least.into(), DONE));
+            }
+            let Some(parent) = path.pop() else { break };
+            (vertex, visit, low, rest) = (parent.0, parent.1, parent.2.min(lowest[vertex as usize]), parent.3);
+        }
+    }
+}
