@@ -1,15 +1,13 @@
 """Measure runs on worker processes of this machine. libgrape-lite's `run_app` is found through GRAPE_APP."""
 
 import argparse
+import contextlib
 import json
 import os
 import re
-import resource
-import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -57,13 +55,13 @@ class Bench:
         ways |= {str(workers): self.on(workers, self.case("pagerank", "kron-22")) for workers in (2, 4, 8, 16, 32)}
         for name, run in self.medians(ways).items():
             memory = f"{run['worker'] / 2**20:.0f} | {run['coordinator'] / 2**20:.0f}"
-            print(
-                f"| {name} | {run['whole']:.2f} | {run['compute']:.2f} | {memory} | {run['bytes_sent'] / 1e7:.0f} | {run['policy']} |"
-            )
+            times = f"{run['whole']:.2f} | {run['compute']:.2f}"
+            print(f"| {name} | {times} | {memory} | {run['bytes_sent'] / 1e7:.0f} | {run['policy']} |")
 
     def latency(self) -> None:
         case = self.case("bfs", "road-22")
-        ours, theirs = [], []
+        ours: list[float] = []
+        theirs: list[float] = []
         for _ in range(self.args.repeats):
             ours.append(self.on(2, case).run().compute)
             if app := os.environ.get("GRAPE_APP"):
@@ -103,37 +101,39 @@ class Bench:
             print(f"100 rounds {name}: {run['whole']:.2f} s, of which {run['compute']:.2f} s computing")
 
     def recovery(self) -> None:
-        """A worker is killed about 20 supersteps after a checkpoint, and the processor time of all is added up."""
+        """A worker is killed some supersteps after a checkpoint. Processor time is counted until all have caught up."""
         case, saved = self.case("pagerank", "kron-22"), self.scratch / "saved"
 
-        def cost(kills: bool, *options: object) -> float:
+        def cost(*options: object) -> float:
             way = self.on(4, case, "--checkpoint", saved, "--checkpoint-every", 40, *options, rounds=79)
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             with subprocess.Popen(way.command, stderr=subprocess.DEVNULL) as run:
-                if kills:
-                    wait_for(lambda: any(saved.glob("*.json")))
-                    time.sleep(self.args.delay)
-                    psutil.Process(run.pid).children()[0].send_signal(signal.SIGKILL)
-            spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            print(f"{spent:.1f} s of processor time; {json.loads(way.stats.read_text())['recoveries']}")
+                while not any(saved.glob("*.json")):
+                    time.sleep(0.01)
+                time.sleep(self.args.delay)
+                coordinator = psutil.Process(run.pid)
+                victim = coordinator.children()[0]
+                victim.kill()
+                began, samples = time.perf_counter(), []
+                while run.poll() is None:
+                    with contextlib.suppress(psutil.Error):
+                        processes = [coordinator, *(child for child in coordinator.children() if child != victim)]
+                        samples.append((time.perf_counter() - began, sum(sum(p.cpu_times()[:2]) for p in processes)))
+                    time.sleep(0.02)
+            [recovery] = json.loads(way.stats.read_text())["recoveries"]
+            spent = next(used for when, used in samples if when >= recovery["seconds"]) - samples[0][1]
+            print(f"{spent:.2f} s of processor time for {recovery}")
             return float(spent)
 
-        ways = [(False,), (True,), (False, "--log-limit", 0), (True, "--log-limit", 0)]
-        turns = [[cost(bool(way[0]), *way[1:]) for way in ways] for _ in range(self.args.repeats)]
-        logged, confined, unlogged, everyone = map(median, zip(*turns, strict=True))
-        print(f"confined recovery: {confined - logged:.1f} s; all going back: {everyone - unlogged:.1f} s")
-
-
-def wait_for(condition: Callable[[], bool]) -> None:
-    while not condition():
-        time.sleep(0.01)
+        turns = [[cost(), cost("--log-limit", 0)] for _ in range(self.args.repeats)]
+        confined, everyone = map(median, zip(*turns, strict=True))
+        print(f"confined recovery: {confined:.2f} s; all going back: {everyone:.2f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parts = ["scaling", "latency", "policies", "overhead", "recovery"]
     parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
-    parser.add_argument("--delay", type=float, default=1.0, help="seconds from a committed checkpoint to the kill")
+    parser.add_argument("--delay", type=float, default=1.8, help="seconds from a committed checkpoint to the kill")
     add_common_arguments(parser)
     args = parser.parse_args()
     args.data.mkdir(parents=True, exist_ok=True)

@@ -83,6 +83,10 @@ def test_a_result_folder_has_a_part_for_each_partition_and_replaces_only_a_resul
     ]
     Path("result/notes.txt").write_text("precious")
     assert "notes.txt" in refusal("components edges.csv --workers 2 -o result/")
+    Path("result/notes.txt").unlink()
+    assert "destroy" in refusal("example:pagerank edges.csv -o result/ --edges-out result/edges.csv")
+    Path("result/_SUCCESS").unlink()
+    assert "no whole result" in refusal("components edges.csv -o result/")
     assert sorted(os.listdir()) == ["edges.csv", "result"]
 
 

@@ -27,10 +27,13 @@ pub struct Run {
     pub check_input: Arc<dyn Fn() -> Result<(), String> + Send + Sync>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
+struct End;
+
 /// No host ends before all have, since another may yet need its log.
 pub(crate) fn last_barrier(exchange: &Exchange) -> Result<(), pregolya_exchange::Error> {
     exchange.stop_recording();
-    exchange.announce(|| Ok(()))
+    exchange.announce(|| Ok(End)).map(drop)
 }
 
 impl Run {

@@ -48,6 +48,9 @@ pub enum Error {
     /// [`Progress::cancel`] was called.
     #[error("the run was cancelled")]
     Cancelled,
+    /// Processes have met for different purposes.
+    #[error("the processes of the run have taken different turns; a job may branch only on what all of them know")]
+    OutOfStep,
     /// Another process has failed, or the cluster has.
     #[error("{0}")]
     Elsewhere(String),

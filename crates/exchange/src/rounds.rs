@@ -131,17 +131,25 @@ impl Exchange {
             return Ok((decide(header, part.ok_or(Error::Malformed { from: first })?)?, inboxes));
         };
 
+        // A job that branches on what only one process knows would meet the others for different purposes.
+        let purpose = std::any::type_name::<(T, H, R, D)>()
+            .bytes()
+            .fold(0u32, |hash, byte| hash.wrapping_mul(31) ^ u32::from(byte));
+        let read = |part: &[u8]| match decode::<u32>(part)? == purpose {
+            true => decode::<(u32, u64, R)>(part).map(|(_, bytes, part)| (bytes, part)),
+            false => Err(Error::OutOfStep),
+        };
         let (mut decide, mut failure) = (Some(decide), None);
         let met = link.meet(Meeting {
-            part: part.map_or(Ok(Vec::new()), |part| encode(&(bytes, part)))?,
+            part: part.map_or(Ok(Vec::new()), |part| encode(&(purpose, bytes, part)))?,
             receivers,
             open: open::<T>,
             combine: &|a, b| {
-                let (a, b): ((u64, R), (u64, R)) = (decode(a)?, decode(b)?);
-                encode(&(a.0 + b.0, combine(a.1, b.1)))
+                let (a, b) = (read(a)?, read(b)?);
+                encode(&(purpose, a.0 + b.0, combine(a.1, b.1)))
             },
             decide: &mut |all| {
-                let (bytes, all): (u64, R) = decode(all)?;
+                let (bytes, all) = read(all)?;
                 let decision = decide.take().ok_or(Error::Stopped)?(header, all).map_err(|error| failure = Some(error));
                 encode(&(self.bytes_sent() + bytes, decision.map_err(|()| Error::Stopped)?, &*header))
             },

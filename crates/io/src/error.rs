@@ -54,7 +54,9 @@ pub enum Cause {
     #[error("{0}")]
     Unsupported(String),
     /// An output would replace a file that the run also reads or writes.
-    #[error("the run also uses this file, so writing here would destroy it; choose another name")]
+    #[error(
+        "this is, or overlaps with, an input, a checkpoint folder or another output, which writing would destroy; choose another name"
+    )]
     Overwrite,
     /// The bytes are not text.
     #[error("this is not UTF-8 text; save the file as UTF-8 or, if it is in gzip, name it .gz or pipe it through zcat")]

@@ -5,6 +5,7 @@
 //! level vertices move between communities; then they merge, along edges and within their communities, into the vertices
 //! of the next level. The result is the vertices of the last. Weights are whole numbers inside, so sums are exact.
 
+mod edges;
 mod ledger;
 mod moving;
 mod quotient;
@@ -15,7 +16,8 @@ use pregolya_engine::{
 };
 use serde::Serialize;
 
-use self::moving::{Moving, Scale};
+use self::edges::Scale;
+use self::moving::Moving;
 use self::quotient::quotient;
 
 const NEEDS: Needs =
@@ -60,10 +62,15 @@ impl Leiden {
         let level = engine.run_arranged(graph, &Moving { scale, resolution: self.resolution, seed, start })?;
         let (communities, merged): (Vec<_>, Vec<_>) = level.into_iter().unzip();
         let (communities, merged) = (Values(communities), Values(merged));
-        let coarse = quotient(graph, scale, &merged)?;
-        if coarse.facts().vertices == vertices {
-            return Ok((merged, quotient::modularity(&coarse, self.resolution)?));
+        let are_alone = graph
+            .partitions()
+            .iter()
+            .zip(&merged.0)
+            .map(|(partition, labels)| partition.masters().iter().eq(labels.iter().copied()));
+        if graph.exchange().all_reduce(are_alone, |a, b| a && b)? {
+            return Ok((merged, quotient::modularity(graph, scale, self.resolution)?));
         }
+        let coarse = quotient(graph, scale, &merged)?;
         // A vertex of the next level has for its id the label of those that it stands for.
         let ids = coarse.ids()?.map(|id| id.as_integer().unwrap_or(0) as u64);
         let theirs = grouping::totals(graph, vertices, (&merged, &communities.map(|&label| Max(label))), &ids)?;

@@ -5,80 +5,19 @@
 
 use pregolya_engine::{
     Ascending, Bitset, Error, Facts, Handed, Max, Needs, Next, Partition, PartitionProgram, Round, Side, Sum, Update,
-    mix, parallel, prefetch, with_layouts,
+    mix, parallel, prefetch,
 };
 use serde::{Deserialize, Serialize};
 
+use super::edges::{Scale, Sums, for_each_edge};
 use super::ledger::{Entries, Ledger};
 use crate::sync::to_mirrors;
 
 const MOST_SWEEPS: u64 = 12;
 const MOST_MERGING_SWEEPS: u64 = 8;
+/// Moving ends with a sweep that adds less than this to the modularity, if the level is large.
+const LEAST_GAIN: f64 = 0.003;
 const BLOCK: usize = 1 << 9;
-
-/// How a level's weights become whole numbers.
-#[derive(Clone, Copy)]
-pub(super) enum Scale {
-    Ones,
-    /// Times both, since their product may be out of range.
-    By([f64; 2]),
-    AsTheyAre,
-}
-
-/// Visits the other end and the weight of each of a master's edges, in both directions. A loop counts twice.
-#[inline(always)]
-pub(super) fn for_each_edge(
-    partition: &Partition,
-    (facts, scale): (&Facts, Scale),
-    master: u32,
-    mut visit: impl FnMut(u32, u64),
-) {
-    with_layouts!(partition.layouts(), layouts => {
-        for edges in [layouts.out_edges(), layouts.in_edges().filter(|_| !facts.undirected)].into_iter().flatten() {
-            for &link in edges.of(master) {
-                let ends = 1 + u8::from(facts.undirected && link.neighbour == master);
-                let weight = match scale {
-                    Scale::Ones => ends.into(),
-                    Scale::By([first, second]) => (link.value() * first * second + 0.5) as i64 as u64 * u64::from(ends),
-                    // A partition's part of a loop may be a half.
-                    Scale::AsTheyAre => (link.value() * f64::from(ends)) as i64 as u64,
-                };
-                visit(link.neighbour, weight);
-            }
-        }
-    });
-}
-
-/// Sums by key, in a table that fits the keys of one vertex and so stays in the cache.
-#[derive(Default)]
-pub(super) struct Sums {
-    pub terms: Vec<(u32, u64)>,
-    table: Vec<u32>,
-}
-
-impl Sums {
-    /// Merges the terms that have the same key.
-    #[inline]
-    pub fn merge(&mut self) {
-        let size = (2 * self.terms.len()).next_power_of_two().max(16);
-        self.table.clear();
-        self.table.resize(size, u32::MAX);
-        let (terms, table, mut len) = (&mut self.terms[..], &mut self.table[..], 0);
-        for position in 0..terms.len() {
-            let (key, weight) = terms[position];
-            let mut slot = (u64::from(key).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - size.ilog2())) as usize;
-            while terms.get(table[slot] as usize).is_some_and(|term| term.0 != key) {
-                slot = (slot + 1) & (size - 1);
-            }
-            let is_new = table[slot] == u32::MAX;
-            terms[len] = (key, 0);
-            table[slot] = table[slot].min(len as u32);
-            terms[table[slot] as usize].1 += weight;
-            len += usize::from(is_new);
-        }
-        self.terms.truncate(len);
-    }
-}
 
 pub(super) struct Moving {
     pub scale: Scale,
@@ -104,6 +43,7 @@ pub(super) struct Header {
     sweep: u64,
     /// The turn that is next, or none before the first sweep.
     turn: Option<u64>,
+    /// What this sweep has gained or merged.
     moved: u64,
     /// Twice the weight of all edges.
     total: u64,
@@ -201,7 +141,7 @@ impl Moving {
         state.moved.words_mut().fill(0);
     }
 
-    /// The slot that a master gains the most by going to, if it gains.
+    /// The slot that a master gains the most by going to, and about what it gains, if anything.
     #[inline]
     fn choose(
         &self,
@@ -210,19 +150,22 @@ impl Moving {
         header: &Header,
         master: u32,
         sums: &mut Sums,
-    ) -> Option<u32> {
+    ) -> Option<(u32, u64)> {
         let (at, totals, [communities, merged]) = (master as usize, &state.ledger.totals[..], &state.labels);
         let (strength, own) = (state.strengths[at], state.labels[usize::from(header.is_merging)][at]);
         if header.is_merging && totals[own as usize] != strength {
             return None;
         }
+        let (communities, merged) = (&communities[..], &merged[..]);
         sums.terms.clear();
-        for_each_edge(partition, (facts, self.scale), master, |other, weight| sums.terms.push((other, weight)));
-        sums.terms.retain_mut(|(key, weight)| {
-            let other = *key as usize;
-            *key = if header.is_merging { merged[other] } else { communities[other] };
-            (other != at) & (*weight > 0) & (!header.is_merging || communities[other] == communities[at])
-        });
+        if header.is_merging {
+            sums.gather(partition, (facts, self.scale), master, |other| {
+                (other, (other != master) & (communities[other as usize] == communities[at]))
+            });
+            sums.terms.iter_mut().for_each(|term| term.0 = merged[term.0 as usize]);
+        } else {
+            sums.gather(partition, (facts, self.scale), master, |other| (communities[other as usize], other != master));
+        }
         if sums.terms.iter().all(|term| term.0 == own) {
             return None;
         }
@@ -230,7 +173,8 @@ impl Moving {
         sums.terms.iter().for_each(|term| prefetch(totals, term.0 as usize));
         let pull = self.resolution * strength as f64 / header.total as f64;
         let stays = sums.terms.iter().find(|term| term.0 == own).map_or(0, |term| term.1);
-        let (mut most, mut best) = (stays as f64 - pull * (totals[own as usize] - strength) as f64, None);
+        let staying = stays as f64 - pull * (totals[own as usize] - strength) as f64;
+        let (mut most, mut best) = (staying, None);
         let luck = |slot| mix(state.ledger.name(partition, slot) ^ mix(partition.ordinal(master).0 ^ self.seed));
         for &(slot, weight) in sums.terms.iter().filter(|term| term.0 != own) {
             let gain = weight as i64 as f64 - pull * totals[slot as usize] as i64 as f64;
@@ -243,10 +187,10 @@ impl Moving {
                 (most, best) = (gain, Some(slot));
             }
         }
-        best
+        best.map(|slot| (slot, (most - staying).ceil() as u64))
     }
 
-    fn take_turn(&self, state: &mut State, scene: (&Partition, &Facts), header: &Header, turn: u64) -> Vec<u32> {
+    fn take_turn(&self, state: &mut State, scene: (&Partition, &Facts), header: &Header, turn: u64) -> (Vec<u32>, u64) {
         if turn == 0 {
             self.deal(state, scene, header);
         }
@@ -257,7 +201,8 @@ impl Moving {
                 .filter_map(|&master| Some((master, self.choose(state, scene, header, master, sums)?)))
                 .collect::<Vec<_>>()
         });
-        let apply = |(master, slot): (u32, u32)| {
+        let gain = choices.iter().flatten().fold(0u64, |sum, (_, (_, gain))| sum.wrapping_add(*gain));
+        let apply = |(master, (slot, _)): (u32, (u32, u64))| {
             let (left, strength) = (
                 std::mem::replace(&mut state.labels[usize::from(header.is_merging)][master as usize], slot),
                 state.strengths[master as usize],
@@ -267,7 +212,7 @@ impl Moving {
             state.moved.insert(master);
             master
         };
-        choices.into_iter().flatten().map(apply).collect()
+        (choices.into_iter().flatten().map(apply).collect(), gain)
     }
 }
 
@@ -275,7 +220,7 @@ impl PartitionProgram for Moving {
     type State = State;
     type Header = Header;
     type Batch = Batch;
-    /// The weight that was counted or the vertices that moved, and whether there are other partitions.
+    /// The weight that was counted, the gain from moving or the vertices that merged, and whether there are other partitions.
     type Report = (Sum<u64>, Max<bool>);
     /// Each master's community, and what it has merged into.
     type Output = (Vec<u64>, Vec<u64>);
@@ -326,8 +271,8 @@ impl PartitionProgram for Moving {
                 Vec::new()
             }
             (Step::Choose, Some(turn)) => {
-                let moved = self.take_turn(state, (partition, facts), header, turn);
-                count = moved.len() as u64;
+                let (moved, gain) = self.take_turn(state, (partition, facts), header, turn);
+                count = if header.is_merging { moved.len() as u64 } else { gain };
                 moved
             }
             _ => {
@@ -368,7 +313,11 @@ impl PartitionProgram for Moving {
         let (moved, sweeps) = (std::mem::take(&mut header.moved), header.sweep + 1);
         header.sweep = sweeps;
         let is_over = match header.is_merging {
-            false => moved <= facts.vertices / 100 || sweeps == MOST_SWEEPS,
+            false => {
+                2.0 * moved as f64
+                    <= header.total as f64 * if facts.edges < super::SMALL_GRAPH { 0.0 } else { LEAST_GAIN }
+                    || sweeps == MOST_SWEEPS
+            }
             // Two vertices that always had the same turn would never merge, so a small level gets more chances.
             true => moved > facts.vertices / 8 || sweeps == MOST_MERGING_SWEEPS || moved == 0 && sweeps > 2,
         };

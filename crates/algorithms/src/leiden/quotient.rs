@@ -4,7 +4,7 @@ use pregolya_engine::{
     Buffer, Combine, EdgeChunk, Error, ExactSum, Graph, Needs, Side, Values, derived, grouping, parallel,
 };
 
-use super::moving::{Scale, Sums, for_each_edge};
+use super::edges::{Scale, Sums, for_each_edge};
 use crate::sync::all_to_mirrors;
 
 /// A vertex for each label, with that as its id. An edge has the weight of all those between its ends' vertices, as far
@@ -40,14 +40,12 @@ pub(super) fn quotient(graph: &Graph, scale: Scale, labels: &Values<u64>) -> Res
             |(sums, ends, weights), block| {
                 for name in block {
                     sums.terms.clear();
+                    // Each edge is seen from both of its ends, and is taken from that with the lower label.
                     for &master in &members[starts[name]..starts[name + 1]] {
-                        for_each_edge(partition, (graph.facts(), scale), master, |other, weight| {
-                            sums.terms.push((other, weight))
+                        sums.gather(partition, (graph.facts(), scale), master, |other| {
+                            (names[other as usize], names[other as usize] as usize >= name)
                         });
                     }
-                    // Each edge is seen from both of its ends, and is taken from that with the lower label.
-                    sums.terms.iter_mut().for_each(|term| term.0 = names[term.0 as usize]);
-                    sums.terms.retain(|term| term.0 as usize >= name);
                     sums.merge();
                     ends.extend(sums.terms.iter().map(|term| [name as u32, term.0]));
                     weights.extend(
@@ -67,11 +65,11 @@ pub(super) fn quotient(graph: &Graph, scale: Scale, labels: &Values<u64>) -> Res
     derived::undirected(graph, shares, Needs { out_edges: true, in_edges: true, ..Needs::NONE })
 }
 
-pub(super) fn modularity(graph: &Graph, resolution: f64) -> Result<f64, Error> {
+pub(super) fn modularity(graph: &Graph, scale: Scale, resolution: f64) -> Result<f64, Error> {
     let sums = graph.partitions().iter().map(|partition| {
         (0..partition.masters().len() as u32).fold((0, 0, ExactSum::identity()), |(inside, total, squares), master| {
             let (mut loops, mut strength) = (0, 0);
-            for_each_edge(partition, (graph.facts(), Scale::AsTheyAre), master, |other, weight| {
+            for_each_edge(partition, (graph.facts(), scale), master, |other, weight| {
                 (loops, strength) = (loops + if other == master { weight } else { 0 }, strength + weight);
             });
             (

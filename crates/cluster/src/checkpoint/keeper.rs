@@ -154,7 +154,13 @@ impl Journal for Keeper {
         self.marks.seal();
         let ([steps, states], mut shelf) = (std::mem::take(&mut desk.open), std::mem::take(&mut desk.shelf));
         steps.into_iter().for_each(|(slot, page)| shelf.entry(slot).or_default().1.push(page));
-        let (failure, spent) = (desk.failures[0].clone().or(desk.failures[1].take()), std::mem::take(&mut desk.spent));
+        let (failure, spent) = (
+            desk.failures[0]
+                .as_ref()
+                .map(|cause| format!("{cause}, while saving an earlier step, so no later one can be written"))
+                .or(desk.failures[1].take()),
+            std::mem::take(&mut desk.spent),
+        );
         let (storage, machine, (done, storing)) =
             (Arc::clone(&self.storage), Arc::clone(&self.machine), oneshot::channel());
         (desk.storing, desk.receipt) = (Some(storing), None);

@@ -154,6 +154,11 @@ impl Checkpoints {
         ledger.last_number += 1;
         let manifest =
             Manifest { identity: self.identity.clone(), number: ledger.last_number, supersteps, shared, partitions };
+        let present: BTreeSet<String> =
+            self.storage.list()?.into_iter().chain([Manifest::name(manifest.number)]).collect();
+        if manifest.names().any(|name| !present.contains(&name)) {
+            return Err(io::Error::other("a worker's file is not in the folder, which all must share"));
+        }
         let mut draft = self.storage.draft()?;
         draft.file.write_all(&manifest.to_bytes()?)?;
         self.storage.create(&Manifest::name(manifest.number), &mut draft)?;

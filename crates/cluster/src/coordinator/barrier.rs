@@ -113,8 +113,8 @@ impl State {
             }
             (Message::Unreachable(other), _) if is_current && self.members.joined.contains_key(&other) => {
                 // A connection may just have broken. If the next one does too, one of its ends has to go.
-                if self.recoveries.suspect(other) {
-                    self.lose(other, &io::Error::other("other workers cannot reach it"));
+                if let Some(culprit) = self.recoveries.suspect(worker, other) {
+                    self.lose(culprit, &io::Error::other("it and other workers cannot reach each other"));
                 }
             }
             (Message::Part(position, part), Some(_)) if is_current && position == self.position => {

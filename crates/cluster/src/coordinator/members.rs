@@ -26,6 +26,7 @@ pub(super) struct Members {
     pub expected: BTreeSet<u64>,
     /// Why the last of those never did.
     pub failure: Option<String>,
+    pub false_starts: usize,
     pub has_lost_any: bool,
 }
 
@@ -56,6 +57,7 @@ impl Members {
             tickets: 0,
             expected,
             failure: None,
+            false_starts: 0,
             has_lost_any: false,
         }
     }
@@ -73,7 +75,8 @@ impl Members {
 
     /// Whether more may join if they are waited for.
     pub fn awaits_any(&self, at_first: bool) -> bool {
-        self.joined.len() < self.wanted && if self.launcher.can_start() { !self.expected.is_empty() } else { at_first }
+        self.joined.len() < self.wanted
+            && if self.launcher.can_start() { !self.expected.is_empty() } else { at_first || self.joined.is_empty() }
     }
 
     pub fn shortage(&self) -> String {
@@ -87,6 +90,7 @@ impl Members {
     pub fn poll_launcher(&mut self) {
         for (ticket, cause) in self.launcher.ended() {
             if self.expected.remove(&ticket) {
+                self.false_starts += 1;
                 self.failure = Some(format!("one ended before it did ({cause})"));
             }
         }

@@ -27,7 +27,7 @@ pub struct Recovery {
     pub checkpoint: Option<u64>,
     /// How many partitions went back.
     pub recomputed_partitions: usize,
-    /// The time until the run was as far as it had been.
+    /// The time from the loss until the run was as far as it had been.
     pub seconds: f64,
 }
 
@@ -37,20 +37,26 @@ pub(super) struct Recoveries {
     pub checkpoints: u64,
     /// What has gone wrong and has not been acted on.
     trouble: Option<String>,
+    noticed: Option<Duration>,
     /// When the recovery that is under way began, and the phase and superstep that end it.
     open: Option<(Duration, (Phase, u64))>,
     /// The furthest checkpoint and position at which there was trouble, and how often there has been since.
     furthest: (u64, u64),
     tries: usize,
-    suspects: BTreeSet<WorkerId>,
+    /// Who could not reach whom.
+    suspects: BTreeSet<(WorkerId, WorkerId)>,
     last_place: Option<(Phase, u64)>,
 }
 
 impl Recoveries {
-    /// Notes that a worker cannot be reached, and tells whether that has happened since the run last got further.
-    pub fn suspect(&mut self, worker: WorkerId) -> bool {
+    /// Notes that one worker cannot reach another. If that has happened since the run last got further, it gives the
+    /// one that has to go: that with the more broken connections.
+    pub fn suspect(&mut self, reporter: WorkerId, other: WorkerId) -> Option<WorkerId> {
         self.trouble.get_or_insert_with(|| "a connection between workers broke".into());
-        !self.suspects.insert(worker)
+        let again = !self.suspects.insert((reporter, other));
+        let blame =
+            |worker: &WorkerId| self.suspects.iter().filter(|(from, to)| from == worker || to == worker).count();
+        [reporter, other].into_iter().max_by_key(blame).filter(|_| again)
     }
 
     pub fn pass_barrier(&mut self, position: u64, progress: &Progress, now: Duration) {
@@ -72,6 +78,7 @@ impl State {
             let trouble = format!("lost worker {worker} at {address}: {cause}");
             (self.say)(&trouble);
             self.recoveries.trouble = Some(trouble);
+            self.recoveries.noticed.get_or_insert(self.world.machine.now());
         }
     }
 
@@ -80,6 +87,8 @@ impl State {
         (self.restart, self.position, self.marks) = ((0, from), 0, marks);
         self.history.clear();
         self.gather()?;
+        // Whatever the old hosts have said meanwhile is about a try that is over.
+        self.halt.take_if(|halt| !matches!(halt, Halt::Fatal(_)));
         if !self.table.seats.is_empty() {
             self.open_recovery(partitions)?;
         }
@@ -138,6 +147,9 @@ impl State {
         }
         while self.members.awaits_any(at_first) && self.world.machine.now() < deadline {
             self.take_event()?;
+            if at_first && self.members.false_starts < MOST_TRIES {
+                self.members.launch()?;
+            }
         }
         match self.members.joined.len() {
             0 if at_first => Err(Error::Workers(self.members.shortage())),
@@ -164,10 +176,10 @@ impl State {
         if checkpoint.is_none() {
             (self.check_input)().map_err(Error::Workers)?;
         }
-        let Recoveries { all, open, last_place, .. } = &mut self.recoveries;
+        let Recoveries { all, open, last_place, noticed, .. } = &mut self.recoveries;
         let goal = last_place.unwrap_or((Phase::Read, 0));
         let superstep = if open.is_some() { all.pop().map_or(0, |earlier| earlier.superstep) } else { goal.1 };
-        open.get_or_insert((self.world.machine.now(), goal));
+        open.get_or_insert((noticed.unwrap_or(self.world.machine.now()), goal));
         all.push(Recovery { superstep, checkpoint, recomputed_partitions, seconds: 0.0 });
         let from =
             checkpoint.map_or("the input".into(), |superstep| format!("the checkpoint at superstep {superstep}"));
@@ -193,6 +205,7 @@ impl State {
     fn publish(&mut self, seats: Vec<Seat>, frontier: Option<u64>) {
         self.table = Arc::new(Table { epoch: self.table.epoch + 1, seats, frontier, start: self.restart.clone() });
         self.recoveries.trouble = None;
+        self.recoveries.noticed = None;
         self.reports.clear();
         self.work_done.clear();
         let frame =

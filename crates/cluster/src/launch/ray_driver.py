@@ -35,13 +35,15 @@ class Driver:
         self.ray: Any = ray
         self.news, self.lock = news, threading.Lock()
         self.actors: dict[int, Any] = {}
-        ray.init(address=settings["address"], logging_level="ERROR")
+        self.ray.init(address=settings["address"], logging_level="ERROR")
         self.executable = ray.put(Path(settings["executable"]).read_bytes())
         nodes = [int(node["Resources"].get("CPU", 0)) for node in self.ray.nodes() if node["Alive"]]
         fitting = (cpus for cpus in range(max(nodes), 0, -1) if sum(n // cpus for n in nodes) >= settings["workers"])
         self.cpus = settings["threads"] or next(fitting, 1)
         free = self.ray.available_resources().get("CPU", 0)
-        self.tell({"ready": {"address": ray.util.get_node_ip_address(), "cpus_each": self.cpus, "cpus_free": free}})
+        self.tell(
+            {"ready": {"address": self.ray.util.get_node_ip_address(), "cpus_each": self.cpus, "cpus_free": free}}
+        )
 
     def tell(self, news: object) -> None:
         with self.lock:

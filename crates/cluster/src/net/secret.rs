@@ -1,7 +1,7 @@
 //! The job's secret, and the TLS that it gives.
 //!
 //! Every process derives the same key and certificate from the secret, and trusts that certificate alone, as a server
-//! and as a client. So the secret never crosses the network, and no one without it can listen in or take part.
+//! and as a client. So the secret never crosses these connections, and no one without it can listen in or take part.
 
 use std::io;
 use std::sync::Arc;

@@ -88,18 +88,15 @@ impl Host {
     ) -> Result<(Vec<u8>, Vec<Delivered>), Error> {
         let mut streams = Streams::new();
         receivers.iter().for_each(|&to| *streams.entry(to).or_default() += 1);
-        let senders =
-            |streams: &Streams| streams.range(self.seat.partitions.clone()).map(|(_, count)| count).sum::<usize>();
-        let (within, hosted, own) = (senders(&streams), self.seat.partitions.clone(), (Ok(streams), Bytes::from(part)));
+        let hosted = self.seat.partitions.clone();
+        let senders = |streams: &Streams| streams.range(hosted.clone()).map(|(_, count)| count).sum::<usize>();
+        let (within, own) = (senders(&streams), (Ok(streams), Bytes::from(part)));
         loop {
             self.look_around(open)?;
             self.serve_wants(self.position + 1);
             match self.verdicts.front() {
                 None => self.report(&own, combine),
-                Some((streams, _))
-                    if streams.range(hosted.clone()).map(|(_, count)| count).sum::<usize>()
-                        == within + self.arrivals.whole =>
-                {
+                Some((streams, _)) if senders(streams) == within + self.arrivals.whole => {
                     break;
                 }
                 Some(_) => {}
@@ -115,7 +112,7 @@ impl Host {
 
     /// Reports an error in the place of this round's value, so that the user gets that of the first partition.
     pub fn fail(&mut self, cause: String) {
-        if !self.verdicts.is_empty() || self.is_behind() {
+        if self.has_reported || !self.verdicts.is_empty() || self.is_behind() {
             return self.tell_coordinator(Message::Failed(cause));
         }
         let own = (Err(cause), Bytes::new());

@@ -17,7 +17,7 @@ pub(super) struct Log {
     limit: u64,
     /// One from each checkpoint on. There is none while the log has been dropped.
     volumes: VecDeque<Volume>,
-    /// A file whose parcels are no longer needed. Writing over it is faster than filling a new one.
+    /// A file whose parcels are no longer needed. Writing over it is faster than filling a new one, so it is kept if it is small.
     spare: Option<File>,
 }
 
@@ -43,7 +43,11 @@ impl Log {
     /// Forgets what was sent before a checkpoint that now counts.
     pub fn trim(&mut self, position: u64) {
         while self.volumes.get(1).is_some_and(|next| next.start <= position) {
-            self.spare = self.volumes.pop_front().map(|volume| volume.file);
+            self.spare = self
+                .volumes
+                .pop_front()
+                .map(|volume| volume.file)
+                .filter(|file| file.metadata().is_ok_and(|kept| kept.len() <= self.limit / 8));
         }
     }
 

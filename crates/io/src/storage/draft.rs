@@ -23,7 +23,10 @@ pub(crate) fn hidden() -> Builder<'static, 'static> {
 impl Draft {
     /// One among the temporary files, which can only be copied from.
     pub fn temporary() -> io::Result<Self> {
-        Ok(Self { file: tempfile::tempfile()?, path: None })
+        let placed = |error: io::Error| {
+            io::Error::other(format!("cannot make a temporary file in {}: {error}", std::env::temp_dir().display()))
+        };
+        Ok(Self { file: tempfile::tempfile().map_err(placed)?, path: None })
     }
 
     /// One that can be named in this folder or below it.

@@ -14,7 +14,8 @@ pub(super) struct Folder(PathBuf);
 
 impl Folder {
     pub fn open(path: &Path) -> io::Result<Self> {
-        fs::create_dir_all(path)?;
+        fs::create_dir_all(path)
+            .map_err(|error| if path.exists() { io::ErrorKind::NotADirectory.into() } else { error })?;
         Ok(Self(fs::canonicalize(path)?))
     }
 }

@@ -120,7 +120,7 @@ impl Spool {
         if !is_own && !path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
             return Ok(None);
         }
-        let mut copy = tempfile::tempfile()?;
+        let mut copy = super::Draft::temporary()?.file;
         let len = io::copy(&mut open_local(path)?, &mut copy)?;
         let (mut hasher, mut piece, bytes) = (0, vec![0; LOCAL_PIECE_BYTES], Arc::new(Local(copy, len)));
         for offset in (0..len).step_by(piece.len()) {

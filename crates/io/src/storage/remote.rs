@@ -11,7 +11,9 @@ use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path as Key;
-use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig};
+use object_store::{
+    GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, UpdateVersion,
+};
 use pregolya_exchange::Attachment;
 use pregolya_graph::Mapped;
 use rayon::prelude::*;
@@ -34,7 +36,9 @@ fn wait<T>(request: impl Future<Output = object_store::Result<T>>) -> io::Result
             io::Error::new(io::ErrorKind::NotFound, "there is no such object or bucket")
         }
         object_store::Error::AlreadyExists { .. } => io::ErrorKind::AlreadyExists.into(),
-        object_store::Error::Precondition { .. } => io::Error::other("it has changed while it was being read"),
+        object_store::Error::Precondition { .. } => {
+            io::Error::new(io::ErrorKind::StaleNetworkFileHandle, "it has changed while it was being read")
+        }
         other => io::Error::other(other),
     })
 }
@@ -101,8 +105,8 @@ impl Remote {
         Ok(staged)
     }
 
-    pub fn put(&self, bytes: Vec<u8>, mode: PutMode) -> io::Result<()> {
-        wait(self.store.put_opts(&self.key, bytes.into(), mode.into())).map(drop)
+    pub fn put(&self, bytes: Vec<u8>, mode: PutMode) -> io::Result<UpdateVersion> {
+        wait(self.store.put_opts(&self.key, bytes.into(), mode.into())).map(UpdateVersion::from)
     }
 }
 
@@ -157,7 +161,7 @@ impl Storage for Remote {
         let mut bytes = Vec::new();
         draft.file.rewind()?;
         draft.file.read_to_end(&mut bytes)?;
-        self.join(name).put(bytes, PutMode::Create)
+        self.join(name).put(bytes, PutMode::Create).map(drop)
     }
 
     fn get(&self, name: &str) -> io::Result<Mapped> {
@@ -177,6 +181,7 @@ impl Storage for Remote {
 
     fn lock(&self, name: &str) -> io::Result<Option<Box<dyn Any + Send + Sync>>> {
         let (folder, name, lock) = (self.clone(), name.to_owned(), self.join(name));
+        let mut mode = PutMode::Create;
         if let Ok(held) = lock.open() {
             for _ in 0..6 {
                 std::thread::sleep(RENEWAL / 2);
@@ -184,19 +189,29 @@ impl Storage for Remote {
                     return Ok(None);
                 }
             }
-            self.delete(&name)?;
+            mode = lock.open().map_or(mode, |_| {
+                PutMode::Update(UpdateVersion { e_tag: held.meta.e_tag, version: held.meta.version })
+            });
         }
+        // Each write is on the condition that the last was ours, so a holder that has been taken over stays out.
         let write = move |mode| lock.put(fastrand::u64(..).to_string().into(), mode);
-        match write(PutMode::Create) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
+        let mut version = match write(mode) {
+            Err(error)
+                if matches!(error.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::StaleNetworkFileHandle) =>
+            {
+                return Ok(None);
+            }
             written => written?,
-        }
+        };
         let (holding, released) = mpsc::channel::<()>();
         let renewing = std::thread::spawn(move || {
-            // A renewal that fails is made up for by the next; a lock that stays behind goes stale.
             while released.recv_timeout(RENEWAL) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let _ = write(PutMode::Overwrite);
+                match write(PutMode::Update(version.clone())) {
+                    Err(error) if error.kind() == io::ErrorKind::StaleNetworkFileHandle => return,
+                    renewed => version = renewed.unwrap_or(version),
+                }
             }
+            // A lock that stays behind goes stale.
             let _ = folder.delete(&name);
         });
         Ok(Some(Box::new((holding, Joined(Some(renewing))))))

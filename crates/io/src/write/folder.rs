@@ -31,8 +31,12 @@ enum Last {
 }
 
 fn is_ours(name: &str) -> bool {
-    let number = name.strip_prefix("part-").and_then(|rest| rest.split_once('.')).map(|(number, _)| number);
-    name == MARKER || number.is_some_and(|number| number.len() == 5 && number.bytes().all(|byte| byte.is_ascii_digit()))
+    let Some((number, extension)) = name.strip_prefix("part-").and_then(|rest| rest.split_once('.')) else {
+        return name == MARKER;
+    };
+    number.len() == 5
+        && number.bytes().all(|byte| byte.is_ascii_digit())
+        && OutputFormat::of(name.as_ref()).is_ok_and(|format| format.extension() == extension)
 }
 
 /// The folder with links followed, and the one that holds it.
@@ -48,16 +52,26 @@ impl Folder {
 
     /// Only an empty folder or an earlier result is ever replaced.
     pub fn check(path: &Path) -> io::Result<()> {
+        match Self::parts(path)?.as_slice() {
+            names @ [name, ..] if !names.iter().any(|name| name == MARKER) => Err(io::Error::other(format!(
+                "this folder holds {name:?} but no {MARKER}, so it is no whole result; choose a new one"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// The names in a folder, all of which must be such as a result has.
+    fn parts(path: &Path) -> io::Result<Vec<String>> {
         let names = match Remote::at(path)? {
             Some(remote) => remote.join(MARKER).check().and_then(|()| remote.list())?,
             None if path.components().as_path().exists() => crate::storage::folder(path)?.list()?,
             None => Draft::within(&resolved(path)?.0).map(|_| Vec::new())?,
         };
-        match names.iter().find(|name| !is_ours(name)) {
+        match names.iter().find(|name| !is_ours(name) || path.join(name).is_dir()) {
             Some(name) => Err(io::Error::other(format!(
                 "this folder holds {name:?}, which is no part of a result; choose a new one"
             ))),
-            None => Ok(()),
+            None => Ok(names),
         }
     }
 
@@ -81,7 +95,7 @@ impl Folder {
             let staged = drafts.map(|(name, mut draft)| remote.join(&name).stage(&mut draft));
             let staged = staged.collect::<Result<Vec<_>, _>>().map_err(failed)?;
             exchange.announce(|| {
-                let old = Self::check(path).and_then(|()| remote.list()).map_err(failed)?;
+                let old = Self::parts(path).map_err(failed)?;
                 let kept: Vec<String> = (0..exchange.partitions()).map(name).collect();
                 let (marker, parts): (Vec<_>, Vec<_>) = old.iter().partition(|name| *name == MARKER);
                 last = Some(Last::Mark(remote.join(MARKER)));
@@ -95,7 +109,7 @@ impl Folder {
             staged.into_iter().try_for_each(|staged| staged.publish()).map_err(failed)?;
         } else {
             let staging = exchange.announce(|| {
-                let (parent, folder) = Self::check(path).and_then(|()| resolved(path)).map_err(failed)?;
+                let (parent, folder) = resolved(path).map_err(failed)?;
                 let staging =
                     hidden().permissions(fs::Permissions::from_mode(0o777)).tempdir_in(parent).map_err(failed)?;
                 if let Ok(existing) = folder.metadata() {
@@ -112,11 +126,16 @@ impl Folder {
                 _ => error,
             };
             let staging = resolved(path).map_err(failed)?.0.join(staging);
-            drafts
-                .into_iter()
-                .try_for_each(|(name, draft)| draft.replace(&staging.join(name)))
-                .map_err(unshared)
-                .map_err(failed)?;
+            // A worker that has been lost since may have put the same part there.
+            let put = |(name, mut draft): (String, Draft)| match draft
+                .file
+                .sync_all()
+                .and_then(|()| draft.link(&staging.join(name)))
+            {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+                linked => linked,
+            };
+            drafts.into_iter().try_for_each(put).map_err(unshared).map_err(failed)?;
         }
         exchange.announce(|| Ok::<_, Error>(()))?;
         Ok(Self { last, sink: io::sink() })
@@ -125,8 +144,9 @@ impl Folder {
     pub fn commit(self) -> io::Result<()> {
         match self.last {
             None => Ok(()),
-            Some(Last::Mark(marker)) => marker.put(Vec::new(), PutMode::Overwrite),
+            Some(Last::Mark(marker)) => marker.put(Vec::new(), PutMode::Overwrite).map(drop),
             Some(Last::Rename(staging, folder)) => {
+                Self::parts(&folder)?;
                 fs::write(staging.path().join(MARKER), "")?;
                 let old = hidden().tempdir_in(folder.parent().unwrap_or(&folder))?;
                 let replaces = folder.exists();

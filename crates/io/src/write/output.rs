@@ -117,6 +117,23 @@ impl Output {
         self.sink().write_all(bytes).map_err(|error| Cause::from(error).in_file(&self.path))
     }
 
+    /// As [`Output::commit`], and the file then survives a power cut.
+    pub fn commit_durably(self) -> Result<(), Error> {
+        let path = self.path.clone();
+        let name = match &self.destination {
+            Destination::File(draft, name) => draft.file.sync_all().map(|()| name.clone()),
+            Destination::Folder(_) if Remote::at(&path).is_ok_and(|remote| remote.is_none()) => {
+                std::path::absolute(&path)
+            }
+            _ => return self.commit(),
+        };
+        let name = name.map_err(|error| Cause::from(error).in_file(&path))?;
+        self.commit()?;
+        File::open(name.parent().unwrap_or(&name))
+            .and_then(|folder| folder.sync_all())
+            .map_err(|error| Cause::from(error).in_file(&path))
+    }
+
     /// Gives the file its name.
     pub fn commit(self) -> Result<(), Error> {
         let committed = match self.destination {

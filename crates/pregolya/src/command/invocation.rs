@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -39,27 +40,26 @@ pub fn parse_with<T: FromArgMatches>(command: clap::Command) -> T {
         let own = Description { arguments: std::env::args_os().collect(), folder: std::env::current_dir().ok() };
         let joined = worker::join_if_asked(&own.arguments);
         let (description, hostings) = joined.map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)));
-        let parameters = parameters(&command, &command.clone().get_matches_from(&description.arguments));
+        let parameters = parameters(&command, &command.clone().get_matches_from(&description.arguments)).join(" ");
         Invocation { description, parameters, hostings }
     });
     T::from_arg_matches(&command.get_matches_from(&invocation.description.arguments))
         .unwrap_or_else(|error| error.exit())
 }
 
-fn parameters(command: &clap::Command, matches: &ArgMatches) -> String {
-    if let Some((command, matches)) =
-        matches.subcommand().and_then(|(name, matches)| Some((command.find_subcommand(name)?, matches)))
-    {
-        return parameters(command, matches);
-    }
+fn parameters(command: &clap::Command, matches: &ArgMatches) -> Vec<String> {
     let unimportant = CutOptions::augment_args(Running::augment_args(clap::Command::new("")));
     let matters = |id: &str| !FILES.contains(&id) && unimportant.get_arguments().all(|other| other.get_id() != id);
     let given = command.get_arguments().filter(|option| matters(option.get_id().as_str())).filter_map(|option| {
-        let values = matches.get_raw(option.get_id().as_str())?.map(|value| value.to_string_lossy()).collect_vec();
+        let id = option.get_id().as_str();
+        let values = matches.get_raw(id)?.map(|value| format!("{value:?}")).join(" ");
         // An option that a later release adds, and that is left alone, must not change this.
-        let defaults = option.get_default_values().iter().map(|value| value.to_string_lossy());
-        let is_default = defaults.eq(values.iter().cloned()) || values == ["false"];
-        (!is_default).then(|| format!("--{} {values:?}", option.get_long().unwrap_or(option.get_id().as_str())))
+        let defaults = option.get_default_values().iter().map(|value| format!("{:?}", value.as_os_str())).join(" ");
+        let is_default = matches.value_source(id) == Some(ValueSource::DefaultValue) || values == defaults;
+        (!is_default).then(|| format!("--{} {values}", option.get_long().unwrap_or(id)))
     });
-    Some(given.sorted().join(" ")).filter(|given| !given.is_empty()).unwrap_or("the defaults".into())
+    let below = matches.subcommand().and_then(|(name, matches)| {
+        Some([vec![name.into()], parameters(command.find_subcommand(name)?, matches)].concat())
+    });
+    given.sorted().chain(below.into_iter().flatten()).collect()
 }

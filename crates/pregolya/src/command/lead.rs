@@ -5,7 +5,6 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use itertools::Itertools;
 use pregolya_cluster::launch::{Children, Joining, Launcher, Ray};
 use pregolya_cluster::{Checkpoints, Coordinator, Error as ClusterError, Identity, Run, Say, Settings, World};
 use pregolya_exchange::{Attachments, Exchange, Progress, encode};
@@ -31,7 +30,7 @@ impl Lead {
     /// A command with no program has nothing to keep checkpoints of.
     pub fn start(
         running: &Running,
-        inputs: &[&Path],
+        Inputs { attachments, states, watched }: Inputs,
         program: Option<Program>,
         partitions: NonZeroUsize,
         (progress, say): (Arc<Progress>, Say),
@@ -39,22 +38,16 @@ impl Lead {
         let unparsed =
             || ClusterError::Workers("a command with workers or checkpoints must be made by its `parse`".into());
         let (invocation, world) = (INVOCATION.get().ok_or_else(unparsed)?, World::real()?);
-        let Inputs { attachments, states } = Inputs::keep(inputs)?;
         let checkpoints = running.checkpoint.as_ref().zip(program).map(|(folder, (name, revision))| {
             let program = revision.map_or_else(
                 || format!("{name}, build {:016x}", world.build),
                 |revision| format!("{name}, revision {revision}"),
             );
-            let identity = Identity {
-                program,
-                parameters: invocation.parameters.clone(),
-                input: states.iter().map(|(_, state)| state).join("; "),
-            };
+            let identity = Identity { program, parameters: invocation.parameters.clone(), input: states.join("; ") };
             Checkpoints::open(&world, folder, identity, running.schedule(), Arc::clone(&say)).map(Arc::new)
         });
-        let files =
-            states.into_iter().filter(|(path, _)| attachments.iter().all(|(name, _)| name != path)).collect_vec();
-        let check_input = Arc::new(move || match files.iter().find(|(path, state)| state_of(path) != *state) {
+        let has_changed = |(path, state): &&(PathBuf, String)| fingerprint(path).is_ok_and(|now| now != *state);
+        let check_input = Arc::new(move || match watched.iter().find(has_changed) {
             Some((path, _)) => {
                 Err(format!("{} has changed since the run began, so the run cannot go back to it", path.display()))
             }
@@ -121,26 +114,31 @@ fn coordinate(
 }
 
 /// The input files, made such that they can be read again and by any worker.
-struct Inputs {
+pub(super) struct Inputs {
     attachments: Attachments,
-    states: Vec<(PathBuf, String)>,
+    states: Vec<String>,
+    /// Those that others could change, with their states.
+    watched: Vec<(PathBuf, String)>,
 }
 
 impl Inputs {
-    fn keep(paths: &[&Path]) -> Result<Self, Error> {
-        let mut inputs = Self { attachments: Vec::new(), states: Vec::new() };
+    /// What a reader of the user's own is given need not be a file, and is then known by its name.
+    pub fn keep(paths: &[&Path], has_own_reader: bool, assignment: Option<&Path>) -> Result<Self, Error> {
+        let mut inputs = Self { attachments: Vec::new(), states: Vec::new(), watched: Vec::new() };
         for &path in paths {
-            let spool = Spool::of(path).map_err(|error| Cause::from(error).in_file(path))?;
-            inputs
-                .states
-                .push((path.into(), spool.as_ref().map_or_else(|| state_of(path), |spool| spool.fingerprint.clone())));
-            inputs.attachments.extend(spool.map(|spool| (path.into(), spool.bytes)));
+            let failed = |error| Cause::System(error).in_file(path);
+            if let Some(spool) = Spool::of(path).map_err(failed)? {
+                inputs.states.push(spool.fingerprint);
+                inputs.attachments.push((path.into(), spool.bytes));
+            } else {
+                let state = fingerprint(path)
+                    .or_else(|error| has_own_reader.then(|| path.display().to_string()).ok_or(error))
+                    .map_err(failed)?;
+                inputs.states.push(state.clone());
+                inputs.watched.push((path.into(), state));
+            }
         }
+        inputs.watched.extend(assignment.and_then(|path| Some((path.into(), fingerprint(path).ok()?))));
         Ok(inputs)
     }
-}
-
-/// What is not a file is known by its name: a reader of the user's own may understand it, and any other will object.
-fn state_of(path: &Path) -> String {
-    fingerprint(path).unwrap_or_else(|_| path.display().to_string())
 }

@@ -11,7 +11,7 @@ use pregolya_io::{Cause, Output};
 
 use super::display::Display;
 use super::invocation::INVOCATION;
-use super::lead::{Lead, Program};
+use super::lead::{Inputs, Lead, Program};
 use super::running::Running;
 use super::session::{Finished, Session, pool, unless_unwanted};
 use crate::{Error, Loader, ProgramError, Reader};
@@ -91,7 +91,7 @@ impl Options {
         let voice = display.clone();
         let lead = Lead::start(
             &self.running,
-            &inputs,
+            Inputs::keep(&inputs, self.reader.is_some(), self.loader.cut.assignment.as_deref())?,
             task.program,
             partitions,
             (progress, Arc::new(move |line| voice.say(line))),
@@ -109,7 +109,9 @@ impl Options {
             file.write_bytes(stats.to_json().as_bytes())?;
             files.push(file);
         }
-        files.into_iter().try_for_each(|file| unless_unwanted(file.commit()))
+        // The checkpoints are about to be deleted.
+        let commit = if self.running.checkpoint.is_some() { Output::commit_durably } else { Output::commit };
+        files.into_iter().try_for_each(|file| unless_unwanted(commit(file)))
     }
 
     pub fn output_file(&self) -> Option<&PathBuf> {
@@ -136,7 +138,10 @@ impl Options {
             .chain(&self.running.checkpoint)
             .collect();
         for path in self.output_file().into_iter().chain(task.more_output).chain(&self.stats) {
-            if taken.iter().any(|other| would_replace(path, other)) {
+            if taken
+                .iter()
+                .any(|other| would_replace(path, other, |other| self.running.checkpoint.as_deref() != Some(other)))
+            {
                 return Err(Cause::Overwrite.in_file(path).into());
             }
             Output::check(path)?;
@@ -146,13 +151,17 @@ impl Options {
     }
 }
 
-/// Whether `other` is the output, or lies within it.
-fn would_replace(output: &Path, other: &Path) -> bool {
+/// Whether `other` is the output or lies within it, or is a result that holds the output.
+fn would_replace(output: &Path, other: &Path, is_result: impl Fn(&Path) -> bool) -> bool {
     let whole =
         |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
     match (output.metadata(), other.metadata()) {
         (Ok(a), Ok(b)) if !a.is_dir() => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
-        _ => output != "-" && whole(other).starts_with(whole(output)),
+        _ => {
+            output != "-"
+                && (whole(other).starts_with(whole(output))
+                    || is_result(other) && whole(output).starts_with(whole(other)))
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod broadcast;
 mod closed_forms;
 mod declared;
 mod jobs;
+mod library;
 mod one_answer;
 mod partitioning;
 mod prepared;
