@@ -121,11 +121,11 @@ impl<L: Label> PartitionProgram for Propagate<L> {
             })
         });
         let (next, is_changed) = (&next[..], labels[..next.len()] != next[..]);
-        let changed: Vec<u32> = partition
-            .mirrors()
-            .any_mirrored()
-            .then(|| (0..next.len() as u32).filter(|&at| labels[at as usize] != next[at as usize]).collect())
-            .unwrap_or_default();
+        let changed: Vec<u32> = if partition.mirrors().any_mirrored() {
+            (0..next.len() as u32).filter(|&at| labels[at as usize] != next[at as usize]).collect()
+        } else {
+            Vec::new()
+        };
         labels[..next.len()].copy_from_slice(next);
         to_mirrors(partition, &changed, |master| next[master as usize], |to, update| outbox.send(to, update));
         Ok(Max(is_changed))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::izip;
-use pregolya_exchange::{Inbox, Outbox, Stepped, Track, decode, encode};
+use pregolya_exchange::{Outbox, Stepped, Track, decode, encode};
 use pregolya_graph::{Graph, Needs, Ordinal, Values};
 use pregolya_partition::{Wiring, rewired};
 
@@ -182,7 +182,7 @@ impl Engine {
 
     fn run_rounds<P: PartitionProgram>(&mut self, graph: &Graph, program: &P) -> Result<Vec<P::Output>, Error> {
         let (exchange, facts, partitions) = (graph.exchange(), graph.facts(), graph.partitions());
-        let (mut header, (mut states, mut inboxes)): (P::Header, (Vec<P::State>, Vec<Inbox<P::Batch>>)) =
+        let (mut header, (mut states, mut inboxes)): (P::Header, (Vec<P::State>, Vec<_>)) =
             match exchange.recall(Track::State)? {
                 Some(((supersteps, header), saved)) => {
                     self.supersteps = supersteps;

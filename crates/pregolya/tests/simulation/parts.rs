@@ -18,6 +18,9 @@ use pregolya_io::storage::{Draft, Storage};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use turmoil::net::{TcpListener, TcpStream};
 
+/// Names with their contents.
+type Objects = Vec<(String, Vec<u8>)>;
+
 const PORT: u16 = 7000;
 
 /// For each connection so far, whether it has been broken.
@@ -82,13 +85,13 @@ impl Network for Wires {
 #[derive(Default)]
 pub struct Bucket {
     /// In the order in which they were made, since their names are random.
-    pub files: Mutex<Vec<(String, Vec<u8>)>>,
+    pub files: Mutex<Objects>,
     /// How many of the next requests fail.
     pub failures: Mutex<u32>,
 }
 
 impl Bucket {
-    fn request(&self) -> io::Result<std::sync::MutexGuard<'_, Vec<(String, Vec<u8>)>>> {
+    fn request(&self) -> io::Result<std::sync::MutexGuard<'_, Objects>> {
         let mut failures = self.failures.lock().unwrap();
         if *failures > 0 {
             *failures -= 1;
