@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct PathOptions {
-    /// Leave out the vertices that are further than this
+    /// Give no distance to the vertices that are further than this
     #[arg(long, value_name = "DISTANCE", allow_negative_numbers = true)]
     pub max_distance: Option<f64>,
     /// Follow edges backwards, which gives the distances to the sources
@@ -102,7 +102,7 @@ struct Step {
     source: Option<Ordinal>,
 }
 
-/// The bits of the least distance on offer, and the least predecessor and source with that.
+/// The bits of the least distance on offer, the least predecessor with that, and the source of its path.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Offer([u64; 3]);
@@ -114,7 +114,7 @@ impl Combine for Offer {
 
     #[inline]
     fn combine(&mut self, Self(other): Self) {
-        self.0 = if self.0[0] == other[0] { [0, 1, 2].map(|at| self.0[at].min(other[at])) } else { self.0.min(other) };
+        self.0 = self.0.min(other);
     }
 }
 

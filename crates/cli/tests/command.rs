@@ -147,6 +147,36 @@ fn a_file_behind_standard_output_is_added_to_and_not_replaced() {
 }
 
 #[test]
+fn what_the_shell_writes_next_comes_after_the_result() {
+    let folder = folder_with(&[("e.csv", "1,2\n")]);
+    let mut log = fs::File::create(folder.path().join("log")).unwrap();
+    pregolya(folder.path()).args(["components", "e.csv"]).stdout(log.try_clone().unwrap()).status().unwrap();
+    log.write_all(b"after\n").unwrap();
+    assert_eq!(read(&folder, "log"), "id,component\n1,1\n2,1\nafter\n");
+}
+
+#[test]
+fn no_option_is_dropped_without_a_word() {
+    let folder = folder_with(&[("e.csv", "1,2,5\n2,3,5\n")]);
+    assert_eq!(text(&run(&folder, "bfs e.csv --source 1 --target 3 --top 1").stdout), "id,distance\n3,2\n");
+    for (command, succeeds, message) in [
+        ("components e.csv --sizes --top 1", false, "no place for: size, edges"),
+        ("kcore e.csv --top 1 -o out/", false, "not a folder"),
+        ("kcore e.csv --top 1 -o out/ --workers 2", false, "not a folder"),
+        ("betweenness e.csv --weight 3", true, "--weight has no effect"),
+    ] {
+        let output = run(&folder, command);
+        assert!(output.status.success() == succeeds && text(&output.stderr).contains(message), "{output:?}");
+    }
+}
+
+#[test]
+fn leiden_keeps_edges_that_are_far_lighter_than_the_heaviest() {
+    let folder = folder_with(&[("e.csv", "1,2,1e18\n3,4,1\n")]);
+    assert_eq!(text(&run(&folder, "leiden e.csv --weight 3").stdout), "id,community\n1,1\n2,1\n3,3\n4,3\n");
+}
+
+#[test]
 fn a_cut_is_written_measured_and_can_be_used_again() {
     let folder = folder_with(&[("e.csv", "src,dst\na,b\nb,c\nc,d\nc,a\n")]);
     let output = run(

@@ -139,10 +139,10 @@ impl Algorithm for Components {
     fn check(&self) -> Result<(), Error> {
         let is_bad =
             |&(at, threshold): &(usize, &f64)| !threshold.is_finite() || self.thresholds[..at].contains(threshold);
-        let refusal = |(_, found): (usize, &f64)| Error::Setting {
+        let refusal = |_| Error::Setting {
             option: "--threshold",
-            valid: "a finite number that is given once",
-            found: found.to_string(),
+            valid: "a list of distinct finite numbers",
+            found: self.thresholds.iter().map(f64::to_string).collect::<Vec<_>>().join(","),
         };
         self.thresholds.iter().enumerate().find(is_bad).map(refusal).map_or(Ok(()), Err)
     }

@@ -25,7 +25,7 @@ pub(super) fn for_each_edge(
             let edges = edges.of(master).iter().map(|&link| (link.neighbour, link.value(), 1 + u8::from(link.neighbour == looped)));
             match scale {
                 Scale::Ones => edges.for_each(|(other, _, ends)| visit(other, ends.into())),
-                Scale::By([a, b]) => edges.for_each(|(other, weight, ends)| visit(other, (weight * a * b + 0.5) as i64 as u64 * u64::from(ends))),
+                Scale::By([a, b]) => edges.for_each(|(other, weight, ends)| visit(other, ((weight * a * b + 0.5) as i64 as u64).max((weight > 0.0).into()) * u64::from(ends))),
                 // A partition's part of a loop may be a half.
                 Scale::AsTheyAre => edges.for_each(|(other, weight, ends)| visit(other, (weight * f64::from(ends)) as i64 as u64)),
             }

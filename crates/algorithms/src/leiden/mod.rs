@@ -53,13 +53,16 @@ impl Leiden {
         &self,
         engine: &mut Engine,
         graph: &Graph,
-        scale: Scale,
+        (scale, edges_per_vertex): (Scale, f64),
         start: Option<Values<u64>>,
         seed: u64,
     ) -> Result<(Values<u64>, f64), Error> {
         let (vertices, start) =
             (graph.facts().vertices, Handed::new(graph, start.into_iter().flat_map(|start| start.0)));
-        let level = engine.run_arranged(graph, &Moving { scale, resolution: self.resolution, seed, start })?;
+        // A level's own count of edges depends on how many partitions hold a part of each.
+        let is_small = vertices as f64 * edges_per_vertex < SMALL_GRAPH as f64;
+        let level =
+            engine.run_arranged(graph, &Moving { scale, resolution: self.resolution, seed, is_small, start })?;
         let (communities, merged): (Vec<_>, Vec<_>) = level.into_iter().unzip();
         let (communities, merged) = (Values(communities), Values(merged));
         let are_alone = graph
@@ -75,7 +78,8 @@ impl Leiden {
         let ids = coarse.ids()?.map(|id| id.as_integer().unwrap_or(0) as u64);
         let theirs = grouping::totals(graph, vertices, (&merged, &communities.map(|&label| Max(label))), &ids)?;
         let start = grouping::least_members(&coarse, vertices, &theirs.into_map(|label| label.0))?;
-        let (labels, modularity) = self.descend(engine, &coarse, Scale::AsTheyAre, Some(start), mix(seed))?;
+        let (labels, modularity) =
+            self.descend(engine, &coarse, (Scale::AsTheyAre, edges_per_vertex), Some(start), mix(seed))?;
         Ok((
             grouping::totals(graph, vertices, (&ids, &labels.into_map(Max)), &merged)?.into_map(|label| label.0),
             modularity,
@@ -120,8 +124,10 @@ impl Algorithm for Leiden {
         self.check()?;
         engine.arranged(graph, NEEDS, |engine, graph| {
             let (scale, mut found) = (scale_of(graph)?, None);
+            let edges_per_vertex = graph.facts().edges as f64 / graph.facts().vertices.max(1) as f64;
             for turn in 0..if graph.facts().edges < SMALL_GRAPH { 2 } else { 1 } {
-                let (labels, modularity) = self.descend(engine, graph, scale, found.take(), mix(self.seed) ^ turn)?;
+                let (labels, modularity) =
+                    self.descend(engine, graph, (scale, edges_per_vertex), found.take(), mix(self.seed) ^ turn)?;
                 found = Some(grouping::least_members(graph, graph.facts().vertices, &labels)?);
                 engine.note("modularity", modularity);
             }

@@ -23,6 +23,8 @@ pub(super) struct Moving {
     pub scale: Scale,
     pub resolution: f64,
     pub seed: u64,
+    /// A small level is swept until no vertex moves.
+    pub is_small: bool,
     /// The community that each master starts in, if not one of its own.
     pub start: Handed<Vec<u64>>,
 }
@@ -314,8 +316,7 @@ impl PartitionProgram for Moving {
         header.sweep = sweeps;
         let is_over = match header.is_merging {
             false => {
-                2.0 * moved as f64
-                    <= header.total as f64 * if facts.edges < super::SMALL_GRAPH { 0.0 } else { LEAST_GAIN }
+                2.0 * moved as f64 <= header.total as f64 * if self.is_small { 0.0 } else { LEAST_GAIN }
                     || sweeps == MOST_SWEEPS
             }
             // Two vertices that always had the same turn would never merge, so a small level gets more chances.

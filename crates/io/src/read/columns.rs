@@ -35,11 +35,10 @@ impl Chooser<'_> {
             (Kind::Vertices, ..) | (_, WeightUse::Ignored, _) | (_, WeightUse::IfNamed, None) => None,
             (_, _, Some(given)) => Some(self.given("--weight", given)?),
             (_, WeightUse::IfPresent, None) => self.default_weight(dialect)?.filter(|column| !ends.contains(column)),
-            (_, WeightUse::Required, None) => {
-                Some(self.default_weight(dialect)?.ok_or_else(|| {
-                    self.problem("this algorithm needs weights; name their column with --weight".into())
-                })?)
-            }
+            (_, WeightUse::Required, None) => Some(
+                self.default_weight(dialect)?
+                    .ok_or_else(|| self.problem("this run needs weights; name their column with --weight".into()))?,
+            ),
         };
         if let Some(column) = weight.filter(|column| ends.contains(column)) {
             return Err(

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use pregolya_exchange::Exchange;
@@ -51,7 +52,7 @@ impl Output {
                 return Ok(Destination::Object(Draft::temporary()?, remote));
             }
             if is_stream(path) || path.is_dir() {
-                let stream = File::options().append(true).open(path)?;
+                let stream = open_stream(path)?;
                 return Ok(if may_start_again {
                     Destination::LaterStream(Draft::temporary()?, stream)
                 } else {
@@ -94,6 +95,10 @@ impl Output {
                 return Ok(Self { path: path.into(), destination });
             }
             Some(exchange) => Self::at_leader(exchange, path)?,
+            None if Folder::is_meant(path) => {
+                let cause = io::Error::other("this result is one short table, so give it a file and not a folder");
+                return Err(Cause::from(cause).in_file(path));
+            }
             None => Self::create(path)?,
         };
         let name = output.path.clone();
@@ -146,6 +151,15 @@ impl Output {
             Destination::Stream(_) | Destination::Elsewhere(_) => Ok(()),
         };
         committed.map_err(|error| Cause::from(error).in_file(&self.path))
+    }
+}
+
+/// The standard streams share their position with the shell, whose next write would otherwise land on the result.
+fn open_stream(path: &Path) -> io::Result<File> {
+    match path.to_str() {
+        Some("/dev/stdout" | "/dev/fd/1") => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        Some("/dev/stderr" | "/dev/fd/2") => io::stderr().as_fd().try_clone_to_owned().map(File::from),
+        _ => File::options().append(true).open(path),
     }
 }
 

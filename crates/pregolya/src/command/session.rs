@@ -11,7 +11,7 @@ use super::display::Display;
 use super::options::Options;
 use super::stats::{Stats, peak_memory};
 use super::summary;
-use crate::{Error, Graph, Loader, Needs, ProgramError, Summary, Table, Writer, plug_ins};
+use crate::{Error, Graph, Loader, Needs, ProgramError, Summary, Table, WeightUse, Writer, plug_ins};
 
 pub(super) struct Session<'a> {
     options: &'a Options,
@@ -46,6 +46,9 @@ impl<'a> Session<'a> {
 
     /// Loads the graph, says how it was read, and starts the clock of computing.
     pub fn load(&mut self, needs: Needs) -> Result<Graph, Error> {
+        if needs.weights == WeightUse::Ignored && self.loader.input.weight.is_some() {
+            self.say("--weight has no effect here: this run counts all edges the same");
+        }
         let loaded = self.loader.load_on(self.exchange, self.options.reader.as_deref(), &self.options.edges, needs)?;
         self.say(&summary::of_input(&loaded.description, loaded.graph.facts()));
         self.stats = Stats::of(&loaded, self.options.running.workers);
@@ -96,9 +99,15 @@ impl<'a> Session<'a> {
             }
             return self.write_file(table, path, writer);
         }
+        if summary == Summary::Groups && table.columns().len() > 2 {
+            let (first, others) = (&table.columns()[1], table.columns()[2..].join(", "));
+            let refusal = format!("--top lists the groups of {first} with their sizes, and has no place for: {others}");
+            return Err(ProgramError::Program(refusal).into());
+        }
         let few =
             table.gathered(|whole| match (table.places(), top.unwrap_or(usize::MAX)) {
-                (Some(places), count) => whole.chosen(places)?.first(count),
+                (Some(places), _) if top.is_none() => whole.chosen(places),
+                (Some(places), count) => whole.chosen(places)?.largest(count).map(|(rows, _)| rows),
                 (None, count) => {
                     summary::top(whole, if summary == Summary::Groups { summary } else { Summary::Largest }, count)
                         .and_then(|(_, rows)| {

@@ -260,10 +260,8 @@ fn predecessors_and_nearest_sources_break_ties_by_hops_and_then_id() {
             let tight = arcs
                 .iter()
                 .filter(|arc| level.contains(&arc.0) && !best.contains_key(&arc.1) && arc.2 == distances[arc.1]);
-            let offers = tight
-                .map(|arc| (arc.1, (Some(arc.0), best[&arc.0].1)))
-                .into_grouping_map()
-                .reduce(|a, _, b| (a.0.min(b.0), a.1.min(b.1)));
+            let offers =
+                tight.map(|arc| (arc.1, (Some(arc.0), best[&arc.0].1))).into_grouping_map().reduce(|a, _, b| a.min(b));
             level = offers.keys().copied().collect();
             best.extend(offers);
         }
