@@ -25,7 +25,7 @@ OPTIONS = {
     "leiden": "--undirected",
     "betweenness": "--undirected --samples 16",
     "scc": "",
-    "components": "--threshold 0.5",
+    "components": "--weight score --threshold 0.5",
 }
 Figures = tuple[float, float | None]
 
