@@ -112,10 +112,10 @@ impl<L: Label> PartitionProgram for Propagate<L> {
             return Ok(Max(false));
         }
         with_layouts!(partition.layouts(), layouts => {
-            let (outward, inward) = (layouts.out_edges(), layouts.in_edges().filter(|_| !facts.undirected));
+            let both_ways = layouts.both_ways(facts.undirected);
             parallel::blocks_of(next, BLOCK, || Ballot { votes: Vec::new(), table: Vec::new() }, |ballot, first, next| {
                 for (next, master) in next.iter_mut().zip(first as u32..) {
-                    let edges = [outward, inward].map(|edges| edges.map_or(&[][..], |edges| edges.of(master)));
+                    let edges = both_ways.map(|edges| edges.map_or(&[][..], |edges| edges.of(master)));
                     *next = ballot.winner(edges, labels, labels[master as usize]);
                 }
             })

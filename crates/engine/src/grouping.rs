@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use itertools::izip;
 use pregolya_exchange::Error::Malformed;
-use pregolya_graph::{Ascending, Bitset, Buffer, Graph, Values};
+use pregolya_graph::{Ascending, Bitset, Buffer, Graph, Values, set_bit};
 
 use crate::{Combine, Error, parallel};
 
@@ -18,7 +18,7 @@ pub fn distinct(numbers: impl ExactSizeIterator<Item = u64> + Clone) -> Ascendin
     }
     let mut bits = Bitset::new(end as usize);
     let words = bits.words_mut();
-    numbers.for_each(|number| words[number as usize / 64] |= 1 << (number % 64));
+    numbers.for_each(|number| set_bit(words, number));
     Ascending::of_bits(&bits)
 }
 

@@ -35,7 +35,8 @@ pub use master::Master;
 pub use pregolya_exchange::{Inbox, Outbox, Wire};
 pub use pregolya_graph::{
     Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeValues, Facts, Graph, Homes, Id, IdRef, Link, Needs, Neighbours,
-    Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, memory::prefetch, mix, ones, with_layouts,
+    Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, has_bit, memory::prefetch, mix, ones, set_bit,
+    unmix, with_layouts,
 };
 pub use program::{Next, PartitionProgram, Round};
 pub use random::Random;

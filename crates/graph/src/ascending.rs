@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bitset, Buffer, ones};
+use crate::{Bitset, Buffer, ones, set_bit};
 
 /// Bits are the smaller form, with their counts, when at least one number in this many is there.
 const WORTH_MARKING: u64 = 32;
@@ -53,11 +53,6 @@ impl Marks {
     }
 }
 
-#[inline]
-fn mark(words: &mut [u64], bit: u64) {
-    words[bit as usize / 64] |= 1 << (bit % 64);
-}
-
 impl Ascending {
     /// Takes `count` numbers within a span, in order, and keeps them in their smallest form.
     pub fn packing(count: usize, span: Range<u64>, numbers: impl Iterator<Item = u64>) -> Self {
@@ -66,7 +61,7 @@ impl Ascending {
             len if len == count as u64 => Self::Run(span),
             len if len / WORTH_MARKING > count as u64 => Self::List(Buffer::exactly(count, numbers)),
             _ => Self::Marked(Marks::of(span.clone(), |words| {
-                numbers.for_each(|number| mark(words, number - span.start))
+                numbers.for_each(|number| set_bit(words, number - span.start))
             })),
         }
     }
@@ -220,7 +215,7 @@ impl Ascending {
             return all.into();
         }
         let marked = Self::Marked(Marks::of(span.clone(), |words| {
-            lists.flat_map(Self::iter).for_each(|number| mark(words, number - span.start))
+            lists.flat_map(Self::iter).for_each(|number| set_bit(words, number - span.start))
         }));
         if marked.len() as u64 == span.end - span.start { Self::Run(span) } else { marked }
     }

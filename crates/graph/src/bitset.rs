@@ -19,13 +19,13 @@ impl Bitset {
     /// Whether `index` is in the set.
     #[inline]
     pub fn contains(&self, index: u32) -> bool {
-        self.words[index as usize / 64] >> (index % 64) & 1 != 0
+        has_bit(&self.words, index)
     }
 
     /// Adds `index`.
     #[inline]
     pub fn insert(&mut self, index: u32) {
-        self.words[index as usize / 64] |= 1 << (index % 64);
+        set_bit(&mut self.words, index);
     }
 
     /// Adds all of `0..end`.
@@ -63,6 +63,20 @@ impl From<Vec<u64>> for Bitset {
     fn from(words: Vec<u64>) -> Self {
         Self { words: words.into() }
     }
+}
+
+/// [`Bitset::contains`] on a set's words, which a hot loop borrows only once.
+#[inline(always)]
+pub fn has_bit(words: &[u64], index: impl Into<u64>) -> bool {
+    let index = index.into();
+    words[index as usize / 64] >> (index % 64) & 1 != 0
+}
+
+/// The same for [`Bitset::insert`].
+#[inline(always)]
+pub fn set_bit(words: &mut [u64], index: impl Into<u64>) {
+    let index = index.into();
+    words[index as usize / 64] |= 1 << (index % 64);
 }
 
 /// The positions of the set bits of a word, ascending.

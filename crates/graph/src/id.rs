@@ -82,6 +82,14 @@ pub fn mix(word: u64) -> u64 {
     word ^ word >> 31
 }
 
+/// The inverse of [`mix`].
+#[inline]
+pub fn unmix(word: u64) -> u64 {
+    let word = (word ^ word >> 31 ^ word >> 62).wrapping_mul(0x3196_42b2_d24d_8ec3);
+    let word = (word ^ word >> 27 ^ word >> 54).wrapping_mul(0x96de_1b17_3f11_9089);
+    (word ^ word >> 30 ^ word >> 60).wrapping_sub(0x9e37_79b9_7f4a_7c15)
+}
+
 impl From<IdRef<'_>> for Id {
     #[inline]
     fn from(id: IdRef<'_>) -> Self {
@@ -208,6 +216,11 @@ impl Serialize for Id {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn unmix_undoes_mix() {
+        assert!((0..1000).chain((0..1000).map(mix)).chain([u64::MAX]).all(|word| unmix(mix(word)) == word));
+    }
 
     #[test]
     fn the_order_is_total_however_an_id_was_made() {

@@ -209,6 +209,12 @@ impl<W: Weight> Layouts<W> {
         degrees
     }
 
+    /// The out-edges and, unless the graph is undirected, the in-edges: together, each edge of a vertex once.
+    #[inline(always)]
+    pub fn both_ways(&self, undirected: bool) -> [Option<&Adjacency<W>>; 2] {
+        [self.out_edges(), self.in_edges().filter(|_| !undirected)]
+    }
+
     pub(crate) fn order_out_edges(&mut self, ids: LocalIds) -> Option<Order> {
         Some(Order::new(self.out_edges.as_mut()?, ids))
     }

@@ -29,13 +29,13 @@ mod weights;
 
 pub use adjacency::{Adjacency, Link};
 pub use ascending::{Ascending, Marks};
-pub use bitset::{Bitset, ones};
+pub use bitset::{Bitset, has_bit, ones, set_bit};
 pub use buffer::{Buffer, Mapped};
 pub use columns::{CELL_SEPARATOR, Columns, Row};
 pub use decimal::{leading_integer, leading_pair, parse_integer};
 pub use graph::{Facts, Graph};
 pub use homes::{Home, Homes, Placement};
-pub use id::{Id, mix};
+pub use id::{Id, mix, unmix};
 pub use ids::{IdList, IdRef, Ordinal, Texts};
 pub use layouts::{AnyLayouts, Layouts, Needs, StoredEdges, WeightUse};
 pub use local_ids::LocalIds;

@@ -2,6 +2,7 @@
 
 use pregolya_exchange::Exchange;
 
+use crate::partition::ranks_of;
 use crate::{Error, Homes, IdList, IdRef, Partition};
 
 /// The id of every local vertex, and the local vertex of an id.
@@ -18,8 +19,7 @@ impl LocalIds {
         let orders = exchange.each(partitions, |partition| Ok::<_, Error>(partition.in_ordinal_order()))?;
         let ids = homes.ids_of(exchange, orders.iter().map(|(ordinals, _)| ordinals))?;
         exchange.each(ids.into_iter().zip(orders), |(ascending, (_, locals))| {
-            let mut ranks = vec![0; locals.len()];
-            locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+            let ranks = ranks_of(&locals);
             Ok(Self { ascending, ranks, locals })
         })
     }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::prefetch;
+use crate::partition::ranks_of;
 use crate::{Adjacency, Buffer, Weight};
 
 const BLOCK: usize = 1 << 11;
@@ -26,8 +27,7 @@ impl Simple {
         masters: usize,
         locals: &[u32],
     ) -> Self {
-        let mut ranks = vec![0; locals.len()];
-        locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+        let ranks = ranks_of(locals);
         let room = |master: usize| out_edges.starts()[master] + in_edges.map_or(0, |edges| edges.starts()[master]);
         let (mut starts, mut targets) = (Buffer::zeroed(masters + 1), Buffer::zeroed(room(masters)));
         let mut splits = Buffer::zeroed(if in_edges.is_some() { masters } else { 0 });

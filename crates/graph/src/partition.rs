@@ -96,9 +96,7 @@ impl Partition {
     /// are no mirrors.
     pub fn ranks(&self) -> (Ascending, Vec<u32>) {
         let (ordinals, locals) = self.in_ordinal_order();
-        let mut ranks = vec![0; locals.len()];
-        locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
-        (ordinals, ranks)
+        (ordinals, ranks_of(&locals))
     }
 
     /// Each master's distinct neighbours, if they were asked for.
@@ -139,4 +137,11 @@ impl Partition {
     pub fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
         with_layouts!(&self.layouts, layouts => layouts.for_each_chunk(&visit));
     }
+}
+
+/// The position of each local index in a list of them all.
+pub(crate) fn ranks_of(locals: &[u32]) -> Vec<u32> {
+    let mut ranks = vec![0; locals.len()];
+    locals.iter().zip(0..).for_each(|(&local, rank)| ranks[local as usize] = rank);
+    ranks
 }

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, izip};
 use pregolya_exchange::Inbox;
-use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, MAX_LOCAL_VERTICES, Mirrors, Peer, Role};
+use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, MAX_LOCAL_VERTICES, Mirrors, Peer, Role, has_bit, set_bit};
 use rayon::prelude::*;
 
 use crate::Error;
@@ -32,15 +32,14 @@ impl Delivery {
 
     fn new(from: usize, names: usize, edges: Vec<EdgeChunk>) -> Self {
         let [mut sources, mut targets, mut both] = [(); 3].map(|()| Bitset::new(names));
-        let mark = |words: &mut [u64], name: u32| words[name as usize / 64] |= 1 << (name % 64);
         for chunk in &edges {
             let (sources, targets, both) = (sources.words_mut(), targets.words_mut(), both.words_mut());
             if chunk.both_ways {
-                chunk.ends.as_flattened().iter().for_each(|&name| mark(both, name));
+                chunk.ends.as_flattened().iter().for_each(|&name| set_bit(both, name));
             } else {
                 for &[source, target] in chunk.ends.iter() {
-                    mark(sources, source);
-                    mark(targets, target);
+                    set_bit(sources, source);
+                    set_bit(targets, target);
                 }
             }
         }
@@ -48,8 +47,10 @@ impl Delivery {
             (*source, *target, *both) = (*source | *both, *target | *both, *source | *target | *both);
         }
         let (names, sources, targets) = (Ascending::of_bits(&both), sources.words(), targets.words());
-        let has = |words: &[u64], name: u64| (words[name as usize / 64] >> (name % 64) & 1) as u8;
-        let ends = names.iter().map(|name| has(sources, name) * SOURCE + has(targets, name) * TARGET).collect();
+        let ends = names
+            .iter()
+            .map(|name| u8::from(has_bit(sources, name)) * SOURCE + u8::from(has_bit(targets, name)) * TARGET)
+            .collect();
         Self { from, edges, names, ends }
     }
 }

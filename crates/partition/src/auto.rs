@@ -1,6 +1,6 @@
 //! The policy `auto`. It chooses among the rules that cost about as little as reading the edges once more.
 
-use pregolya_graph::{Bitset, EdgeChunk, Needs, mix};
+use pregolya_graph::{Bitset, EdgeChunk, Needs, has_bit, mix};
 
 use crate::owners::Cartesian;
 use crate::{CutOptions, Error, Policy, Survey};
@@ -50,11 +50,7 @@ impl Survey<'_> {
                 .for_each(|(_, name)| sampled.insert(name));
             let count = |[near, all]: &mut [u64; 2], chunk: &EdgeChunk| {
                 let words = sampled.words();
-                for ends in chunk
-                    .ends
-                    .iter()
-                    .filter(|ends| words[ends[0].min(ends[1]) as usize / 64] >> (ends[0].min(ends[1]) % 64) & 1 != 0)
-                {
+                for ends in chunk.ends.iter().filter(|ends| has_bit(words, ends[0].min(ends[1]))) {
                     *near += u64::from(
                         share.ordinals.get(ends[0] as usize).abs_diff(share.ordinals.get(ends[1] as usize)) <= span / 4,
                     );

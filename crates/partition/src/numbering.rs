@@ -168,19 +168,13 @@ fn home_bounds<'a>(exchange: &Exchange, lists: impl Iterator<Item = &'a IdList>)
 /// A home, still without its first ordinal and its masters, and where the endpoints of each sender stand in it.
 fn merge(mut inbox: Inbox<Ids>, has_table: bool) -> Result<(Home, Inbox<Ascending>), Error> {
     inbox.retain(|(_, ids)| !ids.endpoints.is_empty() || !ids.listed.is_empty());
-    let own = |ids: &'_ Ids| if has_table { ids.listed.naturals().cloned() } else { ids.endpoints.naturals().cloned() };
-    let naturals: Option<Vec<Ascending>> =
-        inbox.iter().map(|(_, ids)| own(ids).filter(|_| ids.records.is_empty())).collect();
-    let union = naturals.map(|lists| (Ascending::union(lists.iter()), lists.iter().map(Ascending::len).sum::<usize>()));
     let (ids, records) = match (has_table, &mut inbox[..]) {
         (false, [(from, Ids { endpoints, .. })]) => {
             let all = vec![(*from, Ascending::Run(0..endpoints.len() as u64))];
             return Ok((home(std::mem::take(endpoints), Texts::default()), all));
         }
         (true, [(_, Ids { listed, records, .. })]) => (std::mem::take(listed), std::mem::take(records)),
-        _ if let Some((union, _)) = union.filter(|(union, listed)| !has_table || union.len() == *listed) => {
-            (IdList::Naturals(union), Texts::default())
-        }
+        (_, all) if let Some(union) = union_of_naturals(all, has_table) => (IdList::Naturals(union), Texts::default()),
         (false, all) => {
             all.iter_mut().for_each(|(_, ids)| ids.endpoints = std::mem::take(&mut ids.endpoints).unpacked());
             (all.iter().map(|(_, ids)| ids.endpoints.iter()).kmerge().dedup().collect(), Texts::default())
@@ -198,6 +192,16 @@ fn merge(mut inbox: Inbox<Ids>, has_table: bool) -> Result<(Home, Inbox<Ascendin
     let answers = inbox.into_par_iter().map(|(from, theirs)| Ok((from, positions_in(&ids, theirs.endpoints)?)));
     let answers = answers.collect::<Vec<Result<_, Error>>>().into_iter().try_collect()?;
     Ok((home(ids, records), answers))
+}
+
+/// The ids of all senders, if they are bare natural numbers and the vertex table lists none twice.
+fn union_of_naturals(inbox: &[(usize, Ids)], has_table: bool) -> Option<Ascending> {
+    let lists = inbox.iter().map(|(_, ids)| {
+        if has_table { ids.listed.naturals() } else { ids.endpoints.naturals() }.filter(|_| ids.records.is_empty())
+    });
+    let lists: Vec<&Ascending> = lists.collect::<Option<_>>()?;
+    let union = Ascending::union(lists.iter().copied());
+    (!has_table || union.len() == lists.iter().map(|list| list.len()).sum::<usize>()).then_some(union)
 }
 
 fn home(ids: IdList, records: Texts) -> Home {

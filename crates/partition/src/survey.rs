@@ -1,10 +1,10 @@
 //! A look at a numbered graph's edges wherever they lie, from which a cut is worked out and measured.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use bytemuck::Pod;
-use pregolya_exchange::Exchange;
+use pregolya_exchange::{Exchange, lock};
 use pregolya_graph::memory::prefetch;
 use pregolya_graph::{Ascending, Buffer, EdgeChunk, Facts, Graph, Homes, Partition, with_layouts};
 
@@ -51,12 +51,11 @@ impl ShareView<'_> {
     /// Folds the chunks on all threads, and gives each thread's result. Which chunks went into which is left to chance.
     pub fn fold<T: Send>(&self, new: impl Fn() -> T + Sync, add: impl Fn(&mut T, &EdgeChunk) + Sync) -> Vec<T> {
         let idle = Mutex::new(Vec::new());
-        let lock = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         let visit = |chunk: &EdgeChunk| {
-            let taken = lock().pop();
+            let taken = lock(&idle).pop();
             let mut total = taken.unwrap_or_else(&new);
             add(&mut total, chunk);
-            lock().push(total);
+            lock(&idle).push(total);
         };
         match &self.edges {
             Edges::Read(chunks) => EdgeChunk::for_each(chunks, visit),
@@ -70,7 +69,7 @@ impl ShareView<'_> {
                 visit(&EdgeChunk { ends: ends.collect(), both_ways, ..EdgeChunk::default() });
             }),
         }
-        std::mem::take(&mut *lock())
+        std::mem::take(&mut *lock(&idle))
     }
 }
 

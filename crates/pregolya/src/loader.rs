@@ -31,6 +31,12 @@ pub(crate) struct Loaded {
     pub build: f64,
 }
 
+/// What reading gives.
+enum Opened {
+    Rows(Tables),
+    Graph(Box<Graph>),
+}
+
 impl Loader {
     /// Loads an edge file or a prepared graph, with the layouts that a program needs. Others are built when they are
     /// first needed; but weights and columns are read only now.
@@ -77,29 +83,30 @@ impl Loader {
         }
         let within = exchange.within_step();
         let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
-        let (rows_or_graph, description) = match reader {
+        let (opened, description) = match reader {
             _ if is_prepared(source) => {
                 (self.open(exchange, source, &cut)?, format!("{} (prepared)", source.display()))
             }
-            Some(reader) => {
-                (Ok(plug_ins::read(reader, exchange, source, &self.input, needs)?), source.display().to_string())
-            }
+            Some(reader) => (
+                Opened::Rows(plug_ins::read(reader, exchange, source, &self.input, needs)?),
+                source.display().to_string(),
+            ),
             None => {
                 let mut tables = pregolya_io::read(exchange, source, &self.input, needs)?;
                 let description = std::mem::take(&mut tables.description);
-                (Ok(tables), description)
+                (Opened::Rows(tables), description)
             }
         };
         let read = start.elapsed();
         exchange.progress().begin(Phase::Build, None);
-        let mut graph = match rows_or_graph {
-            Ok(tables) => pregolya_partition::build(
+        let mut graph = match opened {
+            Opened::Rows(tables) => pregolya_partition::build(
                 exchange,
                 pregolya_partition::number(exchange, tables)?,
                 &cut.resolved()?,
                 needs,
             )?,
-            Err(graph) => *graph,
+            Opened::Graph(graph) => *graph,
         };
         graph.arrange(needs).map_err(ProgramError::from)?;
         // The coordinator has nothing to build, and must not start the clock of computing before the others.
@@ -110,7 +117,7 @@ impl Loader {
     }
 
     /// A prepared graph as it is or, if another cut is asked for, as rows.
-    fn open(&self, exchange: &Exchange, source: &Path, cut: &CutOptions) -> Result<Result<Tables, Box<Graph>>, Error> {
+    fn open(&self, exchange: &Exchange, source: &Path, cut: &CutOptions) -> Result<Opened, Error> {
         let (prepared, weights_named, defaults) =
             (Prepared::open(source)?, self.input.weight.is_some(), CutOptions::default());
         self.check_prepared(&prepared).map_err(|problem| Cause::Unsupported(problem).in_file(source))?;
@@ -118,9 +125,9 @@ impl Loader {
             cut.assignment.is_some() || (cut.imbalance, cut.hub_degree) != (defaults.imbalance, defaults.hub_degree);
         let same_policy = cut.chosen()?.is_none_or(|asked| asked.name == prepared.policy()) && !has_settings;
         Ok(if exchange.partitions() == prepared.partitions() && (same_policy || exchange.partitions() == 1) {
-            Err(Box::new(prepared.graph(exchange, weights_named)?))
+            Opened::Graph(Box::new(prepared.graph(exchange, weights_named)?))
         } else {
-            Ok(prepared.rows(exchange, weights_named)?)
+            Opened::Rows(prepared.rows(exchange, weights_named)?)
         })
     }
 

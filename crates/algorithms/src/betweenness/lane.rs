@@ -1,6 +1,6 @@
 //! One partition's part in the search from one source.
 
-use pregolya_engine::{Bitset, Buffer, Error, Partition, Side, Update, ones, prefetch};
+use pregolya_engine::{Bitset, Buffer, Error, Partition, Side, Update, has_bit, ones, prefetch, set_bit};
 use serde::{Deserialize, Serialize};
 
 use super::wide::Wide;
@@ -52,11 +52,6 @@ pub(super) struct Lane {
     mirrors: Vec<u32>,
     pub dependencies: Buffer<f64>,
     pub is_done: bool,
-}
-
-#[inline(always)]
-fn has(words: &[u64], vertex: u32) -> bool {
-    words[vertex as usize / 64] >> (vertex % 64) & 1 != 0
 }
 
 impl Lane {
@@ -190,7 +185,7 @@ impl Lane {
             let current = self.current.words();
             for (word, index) in seen.iter_mut().zip(0..) {
                 for vertex in ones(!*word).map(|bit| index * 64 + bit).filter(|&vertex| vertex < masters) {
-                    if neighbours.along(vertex, true).iter().any(|&other| has(current, other)) {
+                    if neighbours.along(vertex, true).iter().any(|&other| has_bit(current, other)) {
                         *word |= 1 << (vertex % 64);
                         self.order.push(vertex);
                     }
@@ -201,8 +196,8 @@ impl Lane {
         for position in found.clone() {
             neighbours.look_ahead(&self.order[..found.end], position);
             for &other in neighbours.along(self.order[position], false) {
-                if !has(seen, other) {
-                    seen[other as usize / 64] |= 1 << (other % 64);
+                if !has_bit(seen, other) {
+                    set_bit(seen, other);
                     if other < masters { self.order.push(other) } else { self.mirrors.push(other) }
                 }
             }
@@ -240,7 +235,7 @@ impl Lane {
             hits.resize(hits.len().max(others.len()), 0);
             for &other in others {
                 hits[len] = other;
-                len += usize::from(has(current, other));
+                len += usize::from(has_bit(current, other));
             }
             let sum = Wide::sum(hits[..len].iter().map(|&other| numbers[other as usize]));
             take(&mut numbers[master as usize], sum, &mut dependencies[master as usize]);
@@ -251,6 +246,6 @@ impl Lane {
         let words = self.current.words_mut();
         self.listed.drain(..).for_each(|vertex| words[vertex as usize / 64] = 0);
         self.listed.extend(&self.order[positions]);
-        self.listed.iter().for_each(|&vertex| words[vertex as usize / 64] |= 1 << (vertex % 64));
+        self.listed.iter().for_each(|&vertex| set_bit(words, vertex));
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn for_each_edge(
 ) {
     let looped = if facts.undirected { master } else { u32::MAX };
     with_layouts!(partition.layouts(), layouts => {
-        for edges in [layouts.out_edges(), layouts.in_edges().filter(|_| !facts.undirected)].into_iter().flatten() {
+        for edges in layouts.both_ways(facts.undirected).into_iter().flatten() {
             let edges = edges.of(master).iter().map(|&link| (link.neighbour, link.value(), 1 + u8::from(link.neighbour == looped)));
             match scale {
                 Scale::Ones => edges.for_each(|(other, _, ends)| visit(other, ends.into())),
@@ -51,7 +51,7 @@ impl Sums {
         key: impl Fn(u32) -> (u32, bool),
     ) {
         let most: usize = with_layouts!(partition.layouts(), layouts => {
-            [layouts.out_edges(), layouts.in_edges().filter(|_| !facts.undirected)].into_iter().flatten().map(|edges| edges.of(master).len()).sum()
+            layouts.both_ways(facts.undirected).into_iter().flatten().map(|edges| edges.of(master).len()).sum()
         });
         let mut len = self.terms.len();
         self.terms.resize(len + most, (0, 0));

@@ -5,7 +5,7 @@
 
 use pregolya_engine::{
     Ascending, Bitset, Error, Facts, Handed, Max, Needs, Next, Partition, PartitionProgram, Round, Side, Sum, Update,
-    mix, parallel, prefetch,
+    has_bit, mix, parallel, prefetch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -117,9 +117,7 @@ impl Moving {
                 return labels[1][at] == master && ledger.totals[at] == strengths[at];
             }
             if is_calm {
-                for_each_edge(partition, (facts, Scale::Ones), master, |other, _| {
-                    is_stirred |= moved[other as usize / 64] >> (other % 64) & 1 != 0
-                });
+                for_each_edge(partition, (facts, Scale::Ones), master, |other, _| is_stirred |= has_bit(moved, other));
             }
             is_stirred
         };

@@ -11,7 +11,7 @@ mod search;
 
 use pregolya_engine::{
     Algorithm, Bitset, Buffer, Engine, Error, Facts, Graph, Max, Needs, Next, Ordinal, Outcome, Partition,
-    PartitionProgram, Round, Side, Sum, Summary, Update, Values, grouping, mix, parallel,
+    PartitionProgram, Round, Side, Sum, Summary, Update, Values, grouping, mix, parallel, unmix,
 };
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +103,7 @@ impl Split {
             if labels[at] == OPEN && (is_trapped(false) || is_trapped(true)) {
                 labels[at] = partition.ordinal(master).0;
             } else if phase > 0 && ends[0] == ends[1] {
+                // A priority also names its vertex.
                 labels[at] = unmix(ends[0]) ^ salt(phase);
             }
             // Two groups that come to the same number only take longer.
@@ -148,13 +149,6 @@ impl Split {
 
 fn salt(phase: u64) -> u64 {
     mix(phase)
-}
-
-/// The inverse of [`mix`], so that a priority also names its vertex.
-fn unmix(word: u64) -> u64 {
-    let word = (word ^ word >> 31 ^ word >> 62).wrapping_mul(0x3196_42b2_d24d_8ec3);
-    let word = (word ^ word >> 27 ^ word >> 54).wrapping_mul(0x96de_1b17_3f11_9089);
-    (word ^ word >> 30 ^ word >> 60).wrapping_sub(0x9e37_79b9_7f4a_7c15)
 }
 
 impl PartitionProgram for Split {

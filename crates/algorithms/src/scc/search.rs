@@ -1,6 +1,6 @@
 //! The two searches that a partition makes by itself.
 
-use pregolya_engine::{Bitset, Buffer, Partition, ones};
+use pregolya_engine::{Bitset, Buffer, Partition, has_bit, ones, set_bit};
 
 use super::OPEN;
 
@@ -12,10 +12,9 @@ pub(super) fn reach(
     starts: impl Iterator<Item = u32>,
 ) -> Vec<u32> {
     let (neighbours, masters, words) = (partition.neighbours(), partition.masters().len() as u32, reached.words_mut());
-    let has = |words: &[u64], vertex: u32| words[vertex as usize / 64] >> (vertex % 64) & 1 != 0;
     let add = |words: &mut [u64], vertex: u32| {
-        !has(words, vertex) && {
-            words[vertex as usize / 64] |= 1 << (vertex % 64);
+        !has_bit(words, vertex) && {
+            set_bit(words, vertex);
             true
         }
     };
@@ -27,8 +26,8 @@ pub(super) fn reach(
             for index in 0..words.len() {
                 for vertex in ones(!words[index]).map(|bit| index as u32 * 64 + bit).filter(|&vertex| vertex < masters)
                 {
-                    if neighbours.along(vertex, !backwards).iter().any(|&other| has(words, other)) {
-                        words[index] |= 1 << (vertex % 64);
+                    if neighbours.along(vertex, !backwards).iter().any(|&other| has_bit(words, other)) {
+                        set_bit(words, vertex);
                         next.push(vertex);
                     }
                 }

@@ -1,9 +1,10 @@
 //! Runs `compute` at the vertices that are due, block by block.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
+use pregolya_exchange::lock;
 use pregolya_graph::memory::huge_vec;
-use pregolya_graph::{Bitset, Id};
+use pregolya_graph::{Bitset, Id, has_bit};
 use rayon::prelude::*;
 
 use super::blocks::{Added, Block, StateOf};
@@ -80,7 +81,7 @@ pub(super) fn compute<P: VertexProgram>(
         due.iter().filter_map(|&index| Some((index, all.nth(index - std::mem::replace(&mut passed, index + 1))?))),
     );
     let serve = |lane: &mut LaneOf<P>| {
-        let next = || blocks.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || lock(&blocks).next();
         let tallies =
             std::iter::from_fn(next).map(|(index, block)| serve_block(scene, grid, index, block, lane, keeps_totals));
         tallies.fold(Tally::new(), Tally::merged)
@@ -262,7 +263,7 @@ fn collect_totals<P: VertexProgram>(grid: Grid, lanes: &mut [LaneOf<P>]) -> Vec<
         let (Some(merge), Some(identity)) = (P::COMBINER.merge, P::COMBINER.identity) else { return None };
         let mut mail = Mail::default();
         for (place, target) in grid.locals(block).enumerate() {
-            let (mut total, mut sent) = ((identity.make)(), marked[target as usize / 64] >> (target % 64) & 1 != 0);
+            let (mut total, mut sent) = ((identity.make)(), has_bit(&marked, target));
             for part in &mut parts {
                 sent |= !(identity.is)(&part[place]);
                 merge(&mut total, std::mem::replace(&mut part[place], (identity.make)()));

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use pregolya_graph::memory::prefetch_far;
-use pregolya_graph::{Facts, Id, OrderedEdges, Partition};
+use pregolya_graph::{Facts, Id, OrderedEdges, Partition, set_bit};
 
 use super::VertexProgram;
 use super::letters::{Content, Letter, Sender, Slot};
@@ -239,7 +239,7 @@ impl<'a, P: VertexProgram> Vertex<'a, P> {
             merge(total, message);
             if (identity.is)(total) {
                 std::hint::cold_path();
-                self.outlets.marks[target as usize / 64] |= 1 << (target % 64);
+                set_bit(self.outlets.marks, target);
             }
             return;
         }

@@ -30,9 +30,14 @@ const ALIGNMENT: usize = 64;
 /// Whether a file is meant to be a prepared graph, by its name or its first bytes.
 pub fn is_prepared(path: &Path) -> bool {
     let mut start = [0; 16];
-    // Looking into a pipe would take its bytes away. Text may start with the word of the magic, but has no zero byte.
+    // Looking into a pipe would take its bytes away.
     let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-    crate::extension(path) == ("pgl".into(), false) || read && start.starts_with(&MAGIC) && start[15] == 0
+    crate::extension(path) == ("pgl".into(), false) || read && starts_as_prepared(&start)
+}
+
+/// Text may start with the word of the magic, but has no zero byte.
+pub(crate) fn starts_as_prepared(head: &[u8]) -> bool {
+    head.starts_with(&MAGIC) && head.get(15) == Some(&0)
 }
 
 /// The hash of the hashes of each MiB, so that threads can share the work.

@@ -46,7 +46,7 @@ impl Dialect {
             let advice = format!("{remedy} or, if it is CSV or text already, pass --format");
             return fail(0, Cause::Unsupported(format!("{name} files cannot be read; {advice}")));
         }
-        if head.starts_with(b"PREGOLYA") && head.get(15) == Some(&0) {
+        if crate::prepared::starts_as_prepared(head) {
             return fail(
                 0,
                 Cause::Unsupported("a prepared graph must be a plain file, not compressed or piped".into()),

@@ -44,7 +44,7 @@ impl Survey<'_> {
 #[inline]
 pub(super) fn for_each_neighbour(stage: &Graph, partition: &Partition, master: u32, mut visit: impl FnMut(u32)) {
     with_layouts!(partition.layouts(), layouts => {
-        for edges in [layouts.out_edges(), layouts.in_edges().filter(|_| !stage.facts().undirected)].into_iter().flatten() {
+        for edges in layouts.both_ways(stage.facts().undirected).into_iter().flatten() {
             edges.of(master).iter().map(|link| link.neighbour).filter(|&other| other != master).for_each(&mut visit);
         }
     });

@@ -80,7 +80,8 @@ impl PartitionCommand {
             Ok(tables.map(PathBuf::as_path).try_for_each(Output::check_format)?)
         };
         // Where the edges lie while they are looked at has nothing to do with the cut that is asked for.
-        let rules = (!pregolya_io::is_prepared(&self.options.edges)).then(Policy::default);
+        let is_prepared = pregolya_io::is_prepared(&self.options.edges);
+        let rules = (!is_prepared).then(Policy::default);
         let loader = Loader { input: input.clone(), cut: CutOptions { rules, ..CutOptions::default() } };
         self.options.run(
             Task { loader: &loader, more_output: self.edges_out.as_ref(), program: None, check: &check },
@@ -95,10 +96,8 @@ impl PartitionCommand {
                 };
                 let graph = session.load(needs)?;
                 let survey = Survey::of_graph(&graph);
-                let is_prepared = pregolya_io::is_prepared(&self.options.edges)
-                    && options.rules.is_none()
-                    && options.policy.is_none();
-                let kept = is_prepared.then(|| survey.kept_cut(graph.policy(), options)).transpose()?.flatten();
+                let keeps_cut = is_prepared && options.rules.is_none() && options.policy.is_none();
+                let kept = keeps_cut.then(|| survey.kept_cut(graph.policy(), options)).transpose()?.flatten();
                 let policy = kept
                     .as_ref()
                     .map_or_else(|| survey.policy(options, Needs::NONE), |kept| Ok(kept.policy.clone()))?;

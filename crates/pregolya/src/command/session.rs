@@ -104,17 +104,7 @@ impl<'a> Session<'a> {
             let refusal = format!("--top lists the groups of {first} with their sizes, and has no place for: {others}");
             return Err(ProgramError::Program(refusal).into());
         }
-        let few =
-            table.gathered(|whole| match (table.places(), top.unwrap_or(usize::MAX)) {
-                (Some(places), _) if top.is_none() => whole.chosen(places),
-                (Some(places), count) => whole.chosen(places)?.largest(count).map(|(rows, _)| rows),
-                (None, count) => {
-                    summary::top(whole, if summary == Summary::Groups { summary } else { Summary::Largest }, count)
-                        .and_then(|(_, rows)| {
-                            if rows.rows() == 0 && summary == Summary::First { whole.first(count) } else { Ok(rows) }
-                        })
-                }
-            })?;
+        let few = table.gathered(|whole| few_rows(whole, table.places(), top, summary))?;
         match few {
             Some(few) if to_terminal => self.print(&summary::of_rows(&few)?),
             Some(few) => self.write_file(&few, path, writer),
@@ -135,6 +125,26 @@ impl<'a> Session<'a> {
         (stats.threads, stats.peak_bytes.worker, stats.peak_bytes.coordinator) = (most.0, most.1, peak_memory());
         stats.seconds.write = clock.elapsed().as_secs_f64();
         Ok(Finished { files, stats })
+    }
+}
+
+/// The rows that have a place, the `top` ones, or the top ones of those.
+fn few_rows(
+    whole: &Table<'_>,
+    places: Option<usize>,
+    top: Option<usize>,
+    summary: Summary,
+) -> Result<Table<'static>, pregolya_io::Error> {
+    let count = top.unwrap_or(usize::MAX);
+    match places {
+        Some(places) if top.is_none() => whole.chosen(places),
+        Some(places) => Ok(whole.chosen(places)?.largest(count)?.0),
+        None if whole.columns().len() < 2 => whole.first(count),
+        None if summary == Summary::Groups => Ok(whole.groups(count)?.0),
+        None => match whole.largest(count)? {
+            (_, 0) if summary == Summary::First => whole.first(count),
+            (largest, _) => Ok(largest),
+        },
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) fn of_input(description: &str, facts: &Facts) -> String {
 }
 
 /// The most telling rows of a table that is all in this process, and a title for them.
-pub(super) fn top(table: &Table<'_>, summary: Summary, count: usize) -> Result<(String, Table<'static>), Error> {
+fn top(table: &Table<'_>, summary: Summary, count: usize) -> Result<(String, Table<'static>), Error> {
     let rows = HumanCount(table.rows());
     Ok(match (summary, table.columns().get(1)) {
         (Summary::Largest, Some(name)) => {
