@@ -49,16 +49,20 @@ class Process:
 
 
 def execute(command: list[str], case: Case) -> Process:
-    """Run a command to its end, with the case's input in the page cache and no earlier writes pending."""
+    return execute_on(command, case.edges, case.threads)
+
+
+def execute_on(command: list[str], edges: Path, threads: int) -> Process:
+    """Run a command to its end, with its input in the page cache and no earlier writes pending."""
     os.sync()
-    with case.edges.open("rb", buffering=0) as file:
+    with edges.open("rb", buffering=0) as file:
         buffer = bytearray(1 << 20)
         while file.readinto(buffer):
             pass
-    threads = dict.fromkeys(["OMP_NUM_THREADS", "POLARS_MAX_THREADS"], str(case.threads))
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"], str(threads))
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | threads)
+        child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | limits)
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)

@@ -6,6 +6,7 @@
 mod betweenness;
 mod bfs;
 mod cdlp;
+mod census;
 mod components;
 mod kcore;
 mod leiden;
@@ -19,6 +20,7 @@ mod triangles;
 pub use betweenness::Betweenness;
 pub use bfs::Bfs;
 pub use cdlp::Cdlp;
+pub use census::{Census, Degrees};
 pub use components::Components;
 pub use kcore::KCore;
 pub use leiden::Leiden;

@@ -6,10 +6,12 @@
 //! middle vertex, which marks its own list and scans those of the neighbours below it: Ortmann and Brandes, "Triangle
 //! Listing Algorithms: Back from the Diversion" (2014). Lists come from other partitions in waves, which bounds memory.
 
+use std::sync::OnceLock;
+
 use pregolya_engine::parallel::{self, Counters};
 use pregolya_engine::{
-    Algorithm, Buffer, Engine, Error, Facts, Graph, Needs, Next, Outcome, Partition, PartitionProgram, Round, Side,
-    Summary, Update, Values, grouping, prefetch,
+    Algorithm, Ascending, Bitset, Buffer, Engine, Error, Facts, Graph, Needs, Next, Outcome, Partition,
+    PartitionProgram, Round, Side, Summary, Update, Values, grouping, has_bit, prefetch,
 };
 use serde::{Deserialize, Serialize};
 
@@ -32,8 +34,10 @@ pub struct Triangles {}
 pub struct Lcc {}
 
 /// Adds up, for each triangle of a vertex, 1 or else the number of directions that its opposite edge has.
-struct Count<const DIRECTED: bool> {
+struct Count<const DIRECTED: bool, F> {
     waves: usize,
+    /// Makes the bits of a result from that sum and the vertex's number of neighbours.
+    result: F,
 }
 
 /// Lists of ranks, ascending. If direction counts, each is doubled, plus 1 if the edge goes both ways.
@@ -60,6 +64,9 @@ struct State {
     own: Lists,
     /// By rank.
     counts: Counters,
+    /// The ordinals of the local vertices, ascending, and the rank of each.
+    #[serde(skip)]
+    known: OnceLock<(Ascending, Vec<u32>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +81,7 @@ fn lookup(table: &[u32]) -> impl Fn(u32) -> u32 + Copy + Sync {
     move |index| *table.get(index as usize).unwrap_or(&index)
 }
 
-impl<const DIRECTED: bool> Count<DIRECTED> {
+impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
     const SHIFT: u32 = DIRECTED as u32;
 
     fn rank(&self, partition: &Partition, degrees: &[u32]) -> Result<State, Error> {
@@ -155,9 +162,12 @@ impl<const DIRECTED: bool> Count<DIRECTED> {
     /// The mirrors' lists, less the vertices that no master here has as a neighbour.
     fn receive_lists(&self, partition: &Partition, state: &State, inbox: Vec<(usize, Batch)>) -> Result<Lists, Error> {
         let (vertices, rank) = (partition.local_vertices(), lookup(&state.ranks));
-        let known = grouping::distinct((0..vertices as u32).map(|local| partition.ordinal(local).0));
-        let mut ranks = vec![0; vertices];
-        (0..vertices as u32).for_each(|local| ranks[known.count_below(partition.ordinal(local).0)] = rank(local));
+        let (known, ranks) = state.known.get_or_init(|| {
+            let known = grouping::distinct((0..vertices as u32).map(|local| partition.ordinal(local).0));
+            let mut ranks = vec![0; vertices];
+            (0..vertices as u32).for_each(|local| ranks[known.count_below(partition.ordinal(local).0)] = rank(local));
+            (known, ranks)
+        });
         let (mut starts, mut entries, mut next) = (Buffer::zeroed(vertices + 1), Vec::new(), 0);
         for (from, batch) in inbox {
             let Batch::Lists(lens, ordinals) = batch else { continue };
@@ -180,6 +190,13 @@ impl<const DIRECTED: bool> Count<DIRECTED> {
             (partition.neighbours(), lookup(&state.ranks), state.own.view(), lowest.view());
         let (weight, starts, entries) =
             (|entry: u32| 1 + (entry & Self::SHIFT), &lowest.starts[..], &lowest.entries[..]);
+        // Few vertices have a list in any one wave, and a bit for each stays in cache where a rank does not.
+        let mut listed = Bitset::new(if self.waves > 0 { partition.local_vertices() } else { 0 });
+        (0..partition.local_vertices() as u32)
+            .take_while(|_| self.waves > 0)
+            .filter(|&local| !list(local).is_empty())
+            .for_each(|local| listed.insert(local));
+        let listed = listed.words();
         // By rank: the weight of the middle vertex's edge there, and above that a count.
         let room = || (Buffer::<u32>::zeroed(partition.local_vertices()), Vec::new());
         parallel::blocks(partition.masters().len(), BLOCK, room, |(cells, below), masters| {
@@ -189,7 +206,14 @@ impl<const DIRECTED: bool> Count<DIRECTED> {
                 below.resize(below.len().max(all.len()), 0);
                 for &other in all {
                     below[len] = other;
-                    len += usize::from(rank(other) > middle);
+                    len += usize::from(if listed.is_empty() { rank(other) > middle } else { has_bit(listed, other) });
+                }
+                for position in 0..if listed.is_empty() { 0 } else { std::mem::take(&mut len) } {
+                    below[len] = below[position];
+                    len += usize::from(rank(below[len]) > middle);
+                }
+                if len == 0 {
+                    continue;
                 }
                 own(master).iter().for_each(|&entry| cells[(entry >> Self::SHIFT) as usize] = weight(entry));
                 for (position, &low) in below[..len].iter().enumerate() {
@@ -229,14 +253,13 @@ impl<const DIRECTED: bool> Count<DIRECTED> {
     }
 }
 
-impl<const DIRECTED: bool> PartitionProgram for Count<DIRECTED> {
+impl<const DIRECTED: bool, F: Fn(u64, usize) -> u64 + Sync> PartitionProgram for Count<DIRECTED, F> {
     type State = State;
     /// The rounds so far: one for the degrees, one for the masters' own lists, one for each wave, one for the counts.
     type Header = usize;
     type Batch = Batch;
     type Report = ();
-    /// Each master's sum and its number of neighbours.
-    type Output = Vec<(u64, u32)>;
+    type Output = Vec<u64>;
 
     fn needs(&self) -> Needs {
         NEEDS
@@ -294,15 +317,30 @@ impl<const DIRECTED: bool> PartitionProgram for Count<DIRECTED> {
 
     fn finish(&self, partition: &Partition, State { ranks, counts, .. }: State) -> Self::Output {
         let (rank, neighbours) = (lookup(&ranks), partition.neighbours());
-        parallel::collect(partition.masters().len(), |master| {
-            (counts.get(rank(master)), neighbours.all(master).len() as u32)
-        })
+        let result = |master: u32, sum| (self.result)(sum, neighbours.all(master).len());
+        if !ranks.is_empty() {
+            return parallel::collect(partition.masters().len(), |master| result(master, counts.get(rank(master))));
+        }
+        let mut results = counts.into_vec();
+        parallel::blocks_of(
+            &mut results,
+            64 * BLOCK,
+            || (),
+            |(), first, sums| {
+                sums.iter_mut().zip(first as u32..).for_each(|(sum, master)| *sum = result(master, *sum));
+            },
+        );
+        results
     }
 }
 
-fn count<const DIRECTED: bool>(engine: &mut Engine, graph: &mut Graph) -> Result<Values<(u64, u32)>, Error> {
+fn count<const DIRECTED: bool>(
+    engine: &mut Engine,
+    graph: &mut Graph,
+    result: impl Fn(u64, usize) -> u64 + Sync,
+) -> Result<Values<u64>, Error> {
     let waves = (3 * (graph.exchange().partitions() - 1)).min(48);
-    engine.run_partitions(graph, &Count::<DIRECTED> { waves }).map(Values)
+    engine.run_partitions(graph, &Count::<DIRECTED, _> { waves, result }).map(Values)
 }
 
 #[derive(Serialize)]
@@ -321,7 +359,7 @@ impl Algorithm for Triangles {
     }
 
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<u64>, Error> {
-        let counts = count::<false>(engine, graph)?.map(|&(count, _)| count);
+        let counts = count::<false>(engine, graph, |count, _| count)?;
         let corners =
             graph.exchange().all_reduce(counts.0.iter().map(|counts| counts.iter().sum::<u64>()), |a, b| a + b)?;
         engine.note("triangles", corners / 3);
@@ -349,15 +387,17 @@ impl Algorithm for Lcc {
     }
 
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<f64>, Error> {
-        let (counts, ways) = if graph.facts().undirected {
-            (count::<false>(engine, graph)?, 2.0)
+        let share = |ways: f64| {
+            move |count: u64, degree: usize| {
+                (ways * count as f64 / (degree as f64 * (degree as f64 - 1.0)).max(1.0)).to_bits()
+            }
+        };
+        let shares = if graph.facts().undirected {
+            count::<false>(engine, graph, share(2.0))?
         } else {
-            (count::<true>(engine, graph)?, 1.0)
+            count::<true>(engine, graph, share(1.0))?
         };
-        let share = |&(count, degree): &(u64, u32)| {
-            ways * count as f64 / (f64::from(degree) * (f64::from(degree) - 1.0)).max(1.0)
-        };
-        Ok(counts.map(share).into())
+        Ok(shares.into_map(f64::from_bits).into())
     }
 
     fn row(&lcc: &f64) -> impl Serialize {

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use pregolya::algorithms::{Betweenness, Bfs, Cdlp, Components, KCore, Lcc, Leiden, PageRank, Scc, Sssp, Triangles};
-use pregolya::command::{Command, PartitionCommand, PrepareCommand, WorkerCommand, parse_with};
+use pregolya::command::{Command, InfoCommand, PartitionCommand, PrepareCommand, WorkerCommand, parse_with};
 
 /// Rank, search and cluster graphs, from an edge file to a result file
 #[derive(Parser)]
@@ -32,6 +32,8 @@ enum Pregolya {
     Leiden(Command<Leiden>),
     /// Find how many shortest paths pass through each vertex
     Betweenness(Command<Betweenness>),
+    /// Say how a file is read, what its graph is like, and how much memory a run will need
+    Info(InfoCommand),
     /// Cut a graph into partitions, and measure the cut
     Partition(PartitionCommand),
     /// Number and cut a graph once, into a file that every command maps instead of reading
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Pregolya::Cdlp(command) => command.run(),
         Pregolya::Leiden(command) => command.run(),
         Pregolya::Betweenness(command) => command.run(),
+        Pregolya::Info(command) => command.run(),
         Pregolya::Partition(command) => command.run(),
         Pregolya::Prepare(command) => command.run(),
         // A worker has taken the arguments of its run by now.

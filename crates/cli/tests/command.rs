@@ -100,7 +100,7 @@ fn a_failed_run_leaves_every_file_as_it_was() {
         ("components e.csv -o out.csv --stats out.csv", "destroy"),
         ("components e.csv -o out.csv --stats nowhere/s.json", "nowhere/s.json"),
         ("components e.csv -o out.csv --stats /dev/full", "/dev/full"),
-        ("components e.csv -o out.parquet", ".csv"),
+        ("components e.csv -o out.xlsx", ".csv"),
         ("pagerank e.csv -o out.csv --damping 1", "--damping"),
         ("pagerank e.csv -o out.csv --tolerance 0", "--tolerance"),
         ("pagerank e.csv -o out.csv --partitions 2 --policy metis", "restream"),

@@ -54,6 +54,7 @@ fn shape_of(graph: &Graph) -> Shape {
         weights_named: facts.weights_named,
         text_ids: facts.text_ids,
         columns: [graph.vertex_columns().clone(), graph.edge_columns().clone()],
+        ..Shape::default()
     }
 }
 

@@ -32,7 +32,11 @@ impl Extras {
         for (name, column) in self.columns {
             let mut more = match column {
                 Column::Counts(counts) => Table::of_vertices::<Plain<_>>(graph, counts)?,
-                Column::Vertices(vertices) => Table::of_vertices::<Plain<_>>(graph, vertices)?,
+                Column::Vertices(vertices) => {
+                    let mut ids = Table::of_vertices::<Plain<_>>(graph, vertices)?;
+                    ids.mark_as_ids(1);
+                    ids
+                }
             };
             more.rename(1, name);
             table = table.joined(more);

@@ -34,9 +34,9 @@ pub use handed::Handed;
 pub use master::Master;
 pub use pregolya_exchange::{Inbox, Outbox, Wire};
 pub use pregolya_graph::{
-    Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeValues, Facts, Graph, Homes, Id, IdRef, Link, Needs, Neighbours,
-    Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, has_bit, memory::prefetch, mix, ones, set_bit,
-    unmix, with_layouts,
+    Adjacency, Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeValues, Facts, Graph, Homes, Id, IdRef, Link, Needs,
+    Neighbours, Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, has_bit, memory::prefetch, mix, ones,
+    set_bit, unmix, with_layouts,
 };
 pub use program::{Next, PartitionProgram, Round};
 pub use random::Random;

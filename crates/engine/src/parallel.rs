@@ -75,4 +75,9 @@ impl Counters {
     pub fn get(&self, index: u32) -> u64 {
         self.0[index as usize].load(Relaxed)
     }
+
+    /// All the counts.
+    pub fn into_vec(self) -> Vec<u64> {
+        self.0.into_iter().map(AtomicU64::into_inner).collect()
+    }
 }

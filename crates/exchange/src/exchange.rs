@@ -68,6 +68,11 @@ impl Exchange {
         Self { attachments, ..self }
     }
 
+    /// An exchange of one partition, for work of this run that needs no other process.
+    pub fn alone(&self) -> Self {
+        Self::in_memory(NonZeroUsize::MIN, Arc::clone(&self.progress))
+    }
+
     /// How many partitions there are in all.
     pub fn partitions(&self) -> usize {
         self.partitions

@@ -8,6 +8,7 @@ mod exchange;
 mod journal;
 mod link;
 mod outbox;
+mod panics;
 mod progress;
 mod rounds;
 mod wire;
@@ -16,6 +17,7 @@ pub use exchange::{Attachments, Exchange};
 pub use journal::{Journal, Order, Receipts, Slot, Track, WithinStep};
 pub use link::{Attachment, Delivered, Link, Meeting, Open, Parcel};
 pub use outbox::{Inbox, Outbox, sort_by_partition};
+pub use panics::{caught, caught_quietly};
 pub use progress::{Phase, Progress};
 pub use rounds::Stepped;
 pub use wire::{Wire, decode, encode};
@@ -23,14 +25,6 @@ pub use wire::{Wire, decode, encode};
 /// Locks a mutex. If it is poisoned, a thread has panicked, and that panic is already on its way to the caller.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// Runs users' code, and turns a panic into its message.
-pub fn caught<T>(run: impl FnOnce() -> T) -> Result<T, String> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        text.unwrap_or("it panicked").to_owned()
-    })
 }
 
 /// Why a round could not finish.

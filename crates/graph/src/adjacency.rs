@@ -60,6 +60,11 @@ impl<W: Weight> Adjacency<W> {
         &self.links
     }
 
+    /// How many bytes tiles would take while they are built, if these edges are mapped and so take none.
+    pub(crate) fn cost_of_tiles(&self) -> Option<usize> {
+        self.links.is_mapped().then(|| self.links.len() * (size_of::<Link<W>>() + 10))
+    }
+
     /// The edges of one vertex.
     #[inline]
     pub fn of(&self, vertex: u32) -> &[Link<W>] {

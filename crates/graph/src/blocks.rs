@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use crate::memory::{prefetch, release};
+use crate::memory::prefetch;
 use crate::{Buffer, EdgeChunk, Weight};
 
 /// The stream is grouped in about this many runs, and the blocks are sorted in about this many waves.
@@ -73,7 +73,7 @@ impl<W: Weight> Blocks<W> {
         extras: impl Iterator<Item = X>,
         sort: impl Fn(Block<'_, W>, X, &mut [T]) + Sync,
     ) -> Buffer<T> {
-        let mut sorted = Buffer::zeroed(self.edges());
+        let mut sorted = Buffer::for_edges(self.edges());
         let mut rest = &mut sorted[..];
         let mut jobs = self.starts.windows(2).zip(extras).enumerate().map(|(index, (bounds, extra))| {
             (index, extra, rest.split_off_mut(..bounds[1] - bounds[0]).unwrap_or_default())
@@ -86,7 +86,7 @@ impl<W: Weight> Blocks<W> {
             wave.into_par_iter().with_max_len(1).for_each(|(index, extra, part)| {
                 sort(Block { runs: &self.runs, index, start: self.starts[index] }, extra, part);
             });
-            self.runs.iter_mut().for_each(|run| release(&mut run.entries[..run.starts[end]]));
+            self.runs.iter_mut().for_each(|run| run.entries.release(run.starts[end]));
         }
         sorted
     }
@@ -102,7 +102,7 @@ impl<W: Weight> Run<W> {
                 counts[(ends(source, target).0 >> bits) as usize] += 1;
             });
         }
-        let mut entries = Buffer::zeroed(counts_to_starts(&mut starts));
+        let mut entries = Buffer::for_edges(counts_to_starts(&mut starts));
         let mut cursors = starts.clone();
         for chunk in chunks {
             let (slots, cursors) = (&mut entries[..], &mut cursors[..]);

@@ -11,7 +11,8 @@ use memmap2::{Mmap, MmapMut};
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::memory::HUGE_PAGE;
+use crate::budget::{Claim, Room, room_for_edges};
+use crate::memory::{HUGE_PAGE, release};
 
 /// A fixed-length array of plain data. It is encoded as its bytes.
 pub struct Buffer<T> {
@@ -19,9 +20,15 @@ pub struct Buffer<T> {
     len: usize,
 }
 
+/// Where the pages of a large array are.
+enum Backing {
+    Memory { _claim: Option<Claim> },
+    Disk,
+}
+
 enum Storage<T> {
     Heap(Vec<T>),
-    Pages(MmapMut),
+    Pages(MmapMut, Backing),
     /// Copied when it is first changed.
     File(Mapped),
 }
@@ -31,6 +38,12 @@ enum Storage<T> {
 pub struct Mapped {
     file: Arc<Mmap>,
     range: Range<usize>,
+}
+
+impl AsRef<[u8]> for Mapped {
+    fn as_ref(&self) -> &[u8] {
+        self.bytes()
+    }
 }
 
 impl Mapped {
@@ -92,7 +105,41 @@ impl<T: Pod> Buffer<T> {
         };
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        Self { storage: Storage::Pages(pages), len }
+        Self { storage: Storage::Pages(pages, Backing::Memory { _claim: None }), len }
+    }
+
+    /// As [`Buffer::zeroed`], for an array of edges, which goes to disk if the [`budget`](crate::budget) says so.
+    pub fn for_edges(len: usize) -> Self {
+        const LEAST_SPILLED: usize = 1 << 20;
+        let bytes = len * size_of::<T>();
+        match (bytes >= LEAST_SPILLED).then(|| room_for_edges(bytes)) {
+            Some(Room::Disk(pages)) => Self { storage: Storage::Pages(pages, Backing::Disk), len },
+            Some(Room::Memory(_claim @ Some(_))) => match Self::zeroed(len.max(HUGE_PAGE.div_ceil(size_of::<T>())))
+                .storage
+            {
+                Storage::Pages(pages, _) => Self { storage: Storage::Pages(pages, Backing::Memory { _claim }), len },
+                storage => Self { storage, len },
+            },
+            _ => Self::zeroed(len),
+        }
+    }
+
+    /// A copy of some edges.
+    pub fn of_edges(items: &[T]) -> Self {
+        let mut buffer = Self::for_edges(items.len());
+        buffer.copy_from_slice(items);
+        buffer
+    }
+
+    /// Whether it is part of a file that was there before.
+    pub(crate) fn is_mapped(&self) -> bool {
+        matches!(self.storage, Storage::File(_))
+    }
+
+    /// Returns the room of the first items to the system. Each then holds either its old value or zero.
+    pub(crate) fn release(&mut self, len: usize) {
+        let is_on_disk = matches!(self.storage, Storage::Pages(_, Backing::Disk));
+        release(&mut self[..len], is_on_disk);
     }
 
     /// An array of copies of `value`.
@@ -126,7 +173,7 @@ impl<T: Pod> Buffer<T> {
     #[cold]
     #[inline(never)]
     fn detach(&mut self) {
-        *self = Self::copied(self);
+        *self = Self::of_edges(self);
     }
 
     /// Forgets all but the first `len` items.
@@ -166,7 +213,7 @@ impl<T: Pod> Deref for Buffer<T> {
     fn deref(&self) -> &[T] {
         match &self.storage {
             Storage::Heap(items) => &items[..self.len],
-            Storage::Pages(pages) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
+            Storage::Pages(pages, _) => bytemuck::cast_slice(&pages[..self.len * size_of::<T>()]),
             Storage::File(mapped) => mapped.items(self.len),
         }
     }
@@ -181,7 +228,7 @@ impl<T: Pod> DerefMut for Buffer<T> {
         match &mut self.storage {
             Storage::File(_) => &mut [],
             Storage::Heap(items) => &mut items[..self.len],
-            Storage::Pages(pages) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
+            Storage::Pages(pages, _) => bytemuck::cast_slice_mut(&mut pages[..self.len * size_of::<T>()]),
         }
     }
 }

@@ -6,6 +6,36 @@ use std::str::FromStr;
 /// What stands between the cells of a *record*, the text that is kept of one row.
 pub const CELL_SEPARATOR: char = '\0';
 
+/// The type that a table gives its ids, and that a result gives them again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum IdType {
+    /// None, as in CSV: they are integers if all look so.
+    #[default]
+    Unstated,
+    /// Integers of one width.
+    Integer {
+        /// Whether they can be negative.
+        signed: bool,
+        /// 8, 16, 32 or 64.
+        bits: u8,
+    },
+    /// Strings, even where they look like integers.
+    Text,
+    /// UUIDs of 16 bytes.
+    Uuid,
+}
+
+impl IdType {
+    /// The type for the ids of two columns together.
+    pub fn shared_with(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Text, _) | (_, Self::Text) => Self::Text,
+            _ => Self::Unstated,
+        }
+    }
+}
+
 /// The columns that are kept of one table.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Columns {
@@ -15,6 +45,8 @@ pub struct Columns {
     pub weight: Vec<String>,
     /// Whether a number may have a comma for its point.
     pub decimal_comma: bool,
+    /// The type of the ids.
+    pub id_type: IdType,
 }
 
 impl Columns {

@@ -176,7 +176,10 @@ impl<W: Weight> Layouts<W> {
 
     /// Builds the layouts that are missing. Gives the local out-degrees if it counted them on the way.
     pub(crate) fn arrange(&mut self, needs: Needs, vertices: usize) -> Option<Buffer<u32>> {
-        let tiles = needs.tiles && self.tiles.is_none();
+        // Without tiles, signals are gathered along the in-edges, which a mapped graph has.
+        let affords_tiles =
+            self.out_edges.as_ref().and_then(Adjacency::cost_of_tiles).is_none_or(crate::budget::affords);
+        let tiles = needs.tiles && self.tiles.is_none() && affords_tiles;
         let for_degrees = needs.degrees && !needs.tiles && self.tiles.is_none();
         let out_edges =
             (needs.out_edges || needs.ordered_edges || needs.in_edges || for_degrees) && self.out_edges.is_none();

@@ -56,15 +56,28 @@ pub(crate) fn map(file: &std::fs::File) -> std::io::Result<memmap2::Mmap> {
     unsafe { memmap2::MmapOptions::new().map(file) }
 }
 
-/// Returns the memory of these items to the system. Each then holds either its old value or zero.
-pub(crate) fn release<T: Pod>(items: &mut [T]) {
+/// Maps so many zeros in a nameless temporary file.
+pub(crate) fn map_temporary(bytes: usize) -> std::io::Result<memmap2::MmapMut> {
+    let file = tempfile::tempfile()?;
+    // With its room reserved, a full disk is an error here and not a signal at some later write.
+    rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, bytes as u64)?;
+    // SAFETY: the file has no name and is closed here, so nothing but this mapping can change it.
+    let pages = unsafe { memmap2::MmapOptions::new().len(bytes).map_mut(&file) }?;
+    #[cfg(target_os = "linux")]
+    let _ = pages.advise(memmap2::Advice::HugePage);
+    Ok(pages)
+}
+
+/// Returns the memory or disk of these items to the system. Each then holds either its old value or zero.
+pub(crate) fn release<T: Pod>(items: &mut [T], is_on_disk: bool) {
     #[cfg(target_os = "linux")]
     if let Some((start, len)) = whole_pages(items) {
+        let advice = if is_on_disk { rustix::mm::Advice::LinuxRemove } else { rustix::mm::Advice::LinuxDontNeed };
         // SAFETY: the range lies within an exclusive borrow, and any bytes that it holds afterwards are valid `Pod`.
-        let _ = unsafe { rustix::mm::madvise(start, len, rustix::mm::Advice::LinuxDontNeed) };
+        let _ = unsafe { rustix::mm::madvise(start, len, advice) };
     }
     #[cfg(not(target_os = "linux"))]
-    let _ = items;
+    let _ = (items, is_on_disk);
 }
 
 #[cfg(target_os = "linux")]

@@ -29,7 +29,7 @@ impl Simple {
     ) -> Self {
         let ranks = ranks_of(locals);
         let room = |master: usize| out_edges.starts()[master] + in_edges.map_or(0, |edges| edges.starts()[master]);
-        let (mut starts, mut targets) = (Buffer::zeroed(masters + 1), Buffer::zeroed(room(masters)));
+        let (mut starts, mut targets) = (Buffer::zeroed(masters + 1), Buffer::for_edges(room(masters)));
         let mut splits = Buffer::zeroed(if in_edges.is_some() { masters } else { 0 });
         let (mut rest, mut split_blocks) = (&mut targets[..], splits.chunks_mut(BLOCK));
         let blocks = starts[1..].chunks_mut(BLOCK).zip((0..).step_by(BLOCK)).filter_map(|(ends, first)| {

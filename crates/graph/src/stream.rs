@@ -50,6 +50,15 @@ impl EdgeChunk {
         });
     }
 
+    /// Replaces every endpoint `v` with `names[v]`, and leaves out the edges at one that has none.
+    pub fn renamed_where(&self, names: &[Option<u32>]) -> Self {
+        let renamed = |(at, ends): (usize, &[u32; 2])| Some((at, [names[ends[0] as usize]?, names[ends[1] as usize]?]));
+        let (kept, ends): (Vec<usize>, Vec<[u32; 2]>) = self.ends.iter().enumerate().filter_map(renamed).unzip();
+        let weights: Vec<f64> = kept.iter().map(|&at| self.weights.get(at)).collect();
+        let (weights, records) = (Weights::of(self.weights.width(), &weights), self.records.select(kept.into_iter()));
+        Self { ends: ends.into(), weights, records, both_ways: self.both_ways }
+    }
+
     /// Visits each directed edge: source, target and weight.
     #[inline]
     pub(crate) fn for_each_directed<W: Weight>(&self, mut visit: impl FnMut(u32, u32, W)) {

@@ -72,9 +72,9 @@ impl Weights {
     pub fn zeroed(width: WeightWidth, len: usize) -> Self {
         match width {
             WeightWidth::None => Self::None,
-            WeightWidth::Byte => Self::Byte(Buffer::zeroed(len)),
-            WeightWidth::Single => Self::Single(Buffer::zeroed(len)),
-            WeightWidth::Double => Self::Double(Buffer::zeroed(len)),
+            WeightWidth::Byte => Self::Byte(Buffer::for_edges(len)),
+            WeightWidth::Single => Self::Single(Buffer::for_edges(len)),
+            WeightWidth::Double => Self::Double(Buffer::for_edges(len)),
         }
     }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::MAX_ID_BYTES;
 use crate::read::MAX_LINE_BYTES;
 
+const FIX_OR_DROP: &str = "fix it, or pass --drop-bad-rows";
+
 /// Why reading or writing failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -48,8 +50,14 @@ pub enum Cause {
     #[error("this prepared graph is damaged or cut short; copy it again, or prepare it again from its edges")]
     Damaged,
     /// A compressed stream is damaged.
-    #[error("the gzip stream is broken or cut short ({0})")]
-    Compression(std::io::Error),
+    #[error("the {0} stream is broken or cut short ({1})")]
+    Compression(&'static str, std::io::Error),
+    /// A file of Parquet or Arrow is damaged.
+    #[error("this is damaged or cut short, or is no Parquet or Arrow file ({0})")]
+    Undecodable(String),
+    /// Something is wrong with a row of a table that has no lines.
+    #[error("row {0}: {1}")]
+    InRow(u64, Box<Cause>),
     /// The file is of a kind that is not read or written.
     #[error("{0}")]
     Unsupported(String),
@@ -59,7 +67,9 @@ pub enum Cause {
     )]
     Overwrite,
     /// The bytes are not text.
-    #[error("this is not UTF-8 text; save the file as UTF-8 or, if it is in gzip, name it .gz or pipe it through zcat")]
+    #[error(
+        "this is not UTF-8 text; name its encoding with --encoding (--vertices-encoding for a vertex table), such as windows-1252 or utf-16; or, if it is compressed, name it .gz or .zst"
+    )]
     NotText,
     /// A carriage return has no line feed after it.
     #[error("a line ends in a carriage return alone; save the file with LF or CRLF line ends")]
@@ -85,7 +95,7 @@ pub enum Cause {
     #[error("both {0:?} and {1:?} could separate the fields; choose one with --separator")]
     AmbiguousSeparator(char, char),
     /// A row has the wrong number of fields.
-    #[error("expected {expected} fields, found {found} in {row:?}; fix or remove this line")]
+    #[error("expected {expected} fields, found {found} in {row:?}; {FIX_OR_DROP}")]
     FieldCount {
         /// How many a row has.
         expected: usize,
@@ -95,11 +105,14 @@ pub enum Cause {
         row: String,
     },
     /// An endpoint or vertex has no id.
-    #[error("an id is empty in {0:?}; fix or remove this line")]
+    #[error("an id is empty in {0:?}; {FIX_OR_DROP}")]
     EmptyId(String),
     /// A weight is not usable.
-    #[error("expected a finite weight with no minus sign or thousands separator, found {0:?}; fix or remove this line")]
+    #[error("expected a finite weight with no minus sign or thousands separator, found {0:?}; {FIX_OR_DROP}")]
     BadWeight(String),
+    /// A row is not what its format allows, and the others do not depend on it.
+    #[error("{0}; {FIX_OR_DROP}")]
+    BadRow(String),
     /// A line could be a comment or a row.
     #[error(
         "{0:?} could be a comment or a row; move a comment above the first row, or pass --separator to read it as CSV"
@@ -121,7 +134,7 @@ pub enum Cause {
     Malformed(String),
     /// The ids of two sides overlap.
     #[error(
-        "both sides of this bipartite graph are numbered from 1, so their ids would be merged; give each side ids of its own"
+        "both sides of this bipartite graph are numbered from 1, so their ids would be merged; pass --bipartite to keep them apart"
     )]
     TwoSided,
     /// The columns to read are not clear.

@@ -37,7 +37,7 @@ pub(crate) fn by_cut(
     policy: String,
 ) -> Result<Graph, Error> {
     let has_edges_twice = matches!(cut, Some((_, Copies::AtBothOwners)));
-    let Numbered { mut facts, mut homes, shares, columns } = numbered;
+    let Numbered { mut facts, mut homes, shares, columns, .. } = numbered;
     let built = match cut.filter(|_| exchange.partitions() > 1) {
         Some(cut) => apply(exchange, &mut homes, shares, cut)?,
         None => shares.into_iter().map(|share| whole(share, facts.vertices)).collect::<Result<_, _>>()?,

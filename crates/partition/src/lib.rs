@@ -33,14 +33,19 @@ pub use survey::Survey;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The vertex table has an id twice.
-    #[error("the vertex table lists {0:?} more than once; remove the repeated row")]
+    #[error("the vertex table lists {0:?} more than once; remove the repeated row, or pass --drop-bad-rows")]
     RepeatedVertex(String),
     /// An endpoint is not in the vertex table.
-    #[error("{0:?} is an endpoint of an edge, but is not in the vertex table; add it there")]
+    #[error(
+        "{0:?} is an endpoint of an edge, but is not in the vertex table; add it there, or pass --unlisted add or --unlisted drop"
+    )]
     UnlistedEndpoint(String),
     /// One id seems to be another, exported as a float.
     #[error("both {0:?} and {1:?} are ids, as if a column was exported as floats; export the ids as integers")]
     IntegerAndFloat(String, String),
+    /// An id holds a zero byte.
+    #[error("the id {0:?} holds a zero byte, which no id may; export binary ids as hexadecimal text")]
+    ZeroInId(String),
     /// A partition has too many vertices.
     #[error("a partition has more than 4 billion vertices, which is the limit; use more --partitions")]
     TooManyVertices,

@@ -21,7 +21,13 @@ pub enum Wiring {
 pub fn rewired(graph: &Graph, wiring: Wiring, needs: Needs) -> Result<Graph, Error> {
     let (exchange, facts) = (graph.exchange(), *graph.facts());
     let shares = exchange.each(graph.partitions(), |partition| Ok::<_, Error>(share_of(partition, &facts, wiring)))?;
-    let numbered = Numbered { facts, homes: graph.homes().clone(), shares, columns: Default::default() };
+    let numbered = Numbered {
+        facts,
+        homes: graph.homes().clone(),
+        shares,
+        columns: Default::default(),
+        repairs: Default::default(),
+    };
     let options = CutOptions::into_parts(exchange.partitions());
     let cut = Survey::of_rows(exchange, &numbered).kept_cut("kept+source", &options)?;
     let copies = if wiring == Wiring::AtBothEnds { Copies::AtBothOwners } else { Copies::One };
@@ -32,7 +38,7 @@ pub fn rewired(graph: &Graph, wiring: Wiring, needs: Needs) -> Result<Graph, Err
 
 fn share_of(partition: &Partition, facts: &Facts, wiring: Wiring) -> Share {
     let (ordinals, ranks) = partition.ranks();
-    let rename = |chunk: EdgeChunk| {
+    let rename = |chunk: &EdgeChunk| {
         let name = |local: u32| *ranks.get(local as usize).unwrap_or(&local);
         let named = chunk
             .ends
@@ -43,8 +49,14 @@ fn share_of(partition: &Partition, facts: &Facts, wiring: Wiring) -> Share {
         let (ends, weights): (Vec<_>, Vec<_>) =
             kept.map(|(ends, position)| (ends, chunk.weights.get(position))).unzip();
         let weights = pregolya_graph::Weights::of(chunk.weights.width(), &weights);
-        EdgeChunk { ends: Buffer::from(ends), weights, both_ways: facts.undirected, ..EdgeChunk::default() }
+        EdgeChunk { ends: Buffer::of_edges(&ends), weights, both_ways: facts.undirected, ..EdgeChunk::default() }
     };
-    let chunks = with_layouts!(partition.layouts(), layouts => layouts.to_stream());
-    Share { edges: chunks.into_par_iter().map(rename).collect(), ordinals }
+    let edges = match partition.stream() {
+        [] => with_layouts!(partition.layouts(), layouts => layouts.to_stream())
+            .into_par_iter()
+            .map(|chunk| rename(&chunk))
+            .collect(),
+        chunks => chunks.par_iter().map(rename).collect(),
+    };
+    Share { edges, ordinals }
 }

@@ -46,7 +46,7 @@ pub(crate) fn route(
     let send = |index: usize, group: &mut Group| {
         let weights = Weights::of(width, &group.weights);
         let records = std::mem::take(&mut group.records);
-        let chunk = EdgeChunk { ends: Buffer::copied(&group.ends), weights, records, both_ways: index % 2 == 1 };
+        let chunk = EdgeChunk { ends: Buffer::of_edges(&group.ends), weights, records, both_ways: index % 2 == 1 };
         group.ends.clear();
         group.weights.clear();
         lock(&outbox).send(index / 2, (ends.len(), chunk));

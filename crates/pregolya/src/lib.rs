@@ -26,6 +26,7 @@
 
 pub mod command;
 mod loader;
+pub mod memory;
 mod plug_ins;
 pub mod testing;
 
@@ -40,7 +41,9 @@ pub use loader::Loader;
 pub use plug_ins::{PlugInError, Reader, Split, Writer};
 pub use pregolya_algorithms as algorithms;
 pub use pregolya_engine::{Error as ProgramError, *};
-pub use pregolya_io::{Cell, Format, Plain, ReadOptions, Shown, Sink, Table, write_delimited};
+pub use pregolya_io::{
+    Cell, Format, Frame, OutputFormat, Plain, ReadOptions, Shown, Sink, Table, Unlisted, write_delimited,
+};
 pub use pregolya_partition::{self as partition, CutOptions};
 
 /// Why loading, running or writing failed.
@@ -87,5 +90,5 @@ pub fn prepare(graph: &mut Graph, path: impl AsRef<Path>) -> Result<(), Error> {
 
 /// Writes a table to a file or URL, in the format that its extension asks for. The file appears whole or not at all.
 pub fn save(table: &Table<'_>, path: impl AsRef<Path>) -> Result<(), Error> {
-    Ok(pregolya_io::Output::of_table(table, path.as_ref())?.commit()?)
+    Ok(pregolya_io::Output::of_table(table, path.as_ref(), None)?.commit()?)
 }

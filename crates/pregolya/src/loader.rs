@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use indicatif::HumanCount;
 use pregolya_exchange::{Exchange, Phase};
 use pregolya_graph::{Graph, Needs};
-use pregolya_io::{Cause, Prepared, ReadOptions, Tables, is_prepared};
+use pregolya_io::{Cause, Prepared, ReadOptions, Repairs, Tables, is_prepared};
 use pregolya_partition::CutOptions;
 
 use crate::{Error, ProgramError, Reader, plug_ins};
@@ -83,7 +84,7 @@ impl Loader {
         }
         let within = exchange.within_step();
         let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
-        let (opened, description) = match reader {
+        let (opened, mut description) = match reader {
             _ if is_prepared(source) => {
                 (self.open(exchange, source, &cut)?, format!("{} (prepared)", source.display()))
             }
@@ -100,12 +101,11 @@ impl Loader {
         let read = start.elapsed();
         exchange.progress().begin(Phase::Build, None);
         let mut graph = match opened {
-            Opened::Rows(tables) => pregolya_partition::build(
-                exchange,
-                pregolya_partition::number(exchange, tables)?,
-                &cut.resolved()?,
-                needs,
-            )?,
+            Opened::Rows(tables) => {
+                let numbered = pregolya_partition::number(exchange, tables)?;
+                description += &in_words(numbered.repairs);
+                pregolya_partition::build(exchange, numbered, &cut.resolved()?, needs)?
+            }
             Opened::Graph(graph) => *graph,
         };
         graph.arrange(needs).map_err(ProgramError::from)?;
@@ -150,4 +150,16 @@ impl Loader {
         };
         Err(format!("this graph was prepared {how}; leave out the option that differs, or start from its edge file"))
     }
+}
+
+fn in_words(Repairs { dropped_rows, dropped_edges, added_vertices }: Repairs) -> String {
+    let repairs = [
+        ("dropping", dropped_rows, "bad row"),
+        ("dropping", dropped_edges, "unlisted edge"),
+        ("adding", added_vertices, "unlisted endpoint"),
+    ];
+    let told = repairs.into_iter().filter(|&(_, count, _)| count > 0).map(|(verb, count, noun)| {
+        format!(", {verb} {} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
+    });
+    told.collect()
 }

@@ -49,8 +49,9 @@ pub(crate) fn read(
         undirected: options.undirected,
         weighted: needs.weights >= WeightUse::IfPresent || needs.weights == WeightUse::IfNamed && weights_named,
         weights_named,
-        text_ids: false,
+        two_sided: options.bipartite,
         columns: [needs.vertex_columns, needs.edge_columns].map(Columns::named),
+        ..Shape::default()
     };
     Tables::fill(exchange, shape, exchange.hosted(), |index, sink| {
         let split = Split { index, count: exchange.partitions() };

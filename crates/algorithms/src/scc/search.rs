@@ -1,8 +1,10 @@
 //! The two searches that a partition makes by itself.
 
-use pregolya_engine::{Bitset, Buffer, Partition, has_bit, ones, set_bit};
+use pregolya_engine::{Bitset, Buffer, Partition, has_bit, ones, parallel, set_bit};
 
 use super::OPEN;
+
+const RANGE: usize = 1 << 18;
 
 /// Marks all that can be reached from some masters without leaving the partition, and lists the mirrors among the new.
 pub(super) fn reach(
@@ -48,23 +50,41 @@ pub(super) fn reach(
 }
 
 /// Labels each open vertex with the least of its component, after Pearce, "A Space-Efficient Algorithm for Finding
-/// Strongly Connected Components" (2016).
-pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u32]) {
+/// Strongly Connected Components" (2016). Each thread first labels what cannot leave a range of its own, which is
+/// nearly all where ids are local.
+pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u32] + Sync) {
+    if labels.len() > RANGE {
+        parallel::blocks_of(
+            labels,
+            RANGE,
+            || vec![0; RANGE],
+            |lowest, first, labels| within(labels, first as u32, lowest, &targets),
+        );
+    }
+    within(labels, 0, &mut Buffer::zeroed(labels.len()), &targets);
+}
+
+/// Labels those of the vertices from `first` on that reach no others.
+fn within<'a>(labels: &mut [u64], first: u32, lowest: &mut [u32], targets: impl Fn(u32) -> &'a [u32]) {
     const DONE: u32 = u32::MAX;
-    // The earliest visit that each vertex is known to reach, from 1.
-    let lowest =
-        &mut Buffer::exactly(labels.len(), labels.iter().map(|&label| if label == OPEN { 0 } else { DONE }))[..];
+    const OUTSIDE: u32 = 1;
+    const ROOT: u32 = 2;
+    let targets = |vertex: u32| targets(first + vertex);
+    // The earliest visit that each vertex is known to reach.
+    let lowest = &mut lowest[..labels.len()];
+    lowest.iter_mut().zip(&*labels).for_each(|(lowest, &label)| *lowest = if label == OPEN { 0 } else { DONE });
     let (mut path, mut waiting) = (Vec::new(), Vec::new());
     for root in 0..labels.len() as u32 {
         if lowest[root as usize] != 0 {
             continue;
         }
-        let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, 1, 1, targets(root), 1);
-        lowest[root as usize] = 1;
+        let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, ROOT, ROOT, targets(root), ROOT);
+        lowest[root as usize] = ROOT;
         loop {
             if let Some(&other) = rest.split_off_first() {
-                if lowest[other as usize] != 0 {
-                    low = low.min(lowest[other as usize]);
+                let other = other.wrapping_sub(first);
+                if let known @ 1.. = *lowest.get(other as usize).unwrap_or(&OUTSIDE) {
+                    low = low.min(known);
                     continue;
                 }
                 path.push((vertex, visit, low, rest));
@@ -76,18 +96,19 @@ pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u
                 lowest[vertex as usize] = low;
                 waiting.push(vertex);
             } else {
-                let first = waiting
+                let start = waiting
                     .iter()
                     .rposition(|&member| lowest[member as usize] < visit)
                     .map_or(0, |outside| outside + 1);
-                let least = waiting[first..].iter().fold(vertex, |least, &member| least.min(member));
+                let least = first + waiting[start..].iter().fold(vertex, |least, &member| least.min(member));
                 waiting
-                    .drain(first..)
+                    .drain(start..)
                     .chain([vertex])
                     .for_each(|member| (labels[member as usize], lowest[member as usize]) = (least.into(), DONE));
             }
             let Some(parent) = path.pop() else { break };
             (vertex, visit, low, rest) = (parent.0, parent.1, parent.2.min(lowest[vertex as usize]), parent.3);
         }
+        waiting.drain(..).for_each(|member| lowest[member as usize] = OUTSIDE);
     }
 }

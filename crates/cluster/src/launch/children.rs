@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use super::{Launcher, SECRET_VARIABLE, arguments, executable};
+use super::{Launcher, OUT_OF_MEMORY, SECRET_VARIABLE, arguments, executable};
 use crate::Invitation;
 
 /// Workers on this machine. Each ends by itself when its coordinator is gone.
@@ -26,6 +26,8 @@ impl Children {
 fn describe(status: ExitStatus) -> String {
     if status.signal() == Some(9) {
         "it was killed, perhaps for lack of memory".into()
+    } else if status.code() == Some(OUT_OF_MEMORY) {
+        "it ran out of memory".into()
     } else {
         format!("it ended with {status}")
     }

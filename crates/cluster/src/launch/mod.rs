@@ -13,6 +13,9 @@ use crate::Invitation;
 /// The variable that gives a worker the job's secret.
 pub const SECRET_VARIABLE: &str = "PREGOLYA_SECRET";
 
+/// The exit status of a worker that has said that it needs more memory.
+pub const OUT_OF_MEMORY: i32 = 3;
+
 /// Starts and ends workers. Each runs this executable with `worker --join ADDRESS --ticket N`.
 pub trait Launcher: Send {
     /// Whether it starts workers at all.

@@ -6,6 +6,7 @@
 mod buckets;
 mod ceilings;
 mod compute;
+mod gather;
 mod pull;
 mod push;
 mod push_many;

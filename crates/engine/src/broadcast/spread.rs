@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::ceilings::Scale;
 use super::compute::BLOCK;
+use super::gather::gather;
 use super::pull::pull;
 use super::push::Push;
 use super::rounds::{Parts, State};
@@ -26,25 +27,34 @@ pub(super) fn spread<P: BroadcastProgram, W: Weight>(
     layouts: &Layouts<W>,
     state: &mut State<P>,
 ) {
-    match (layouts.tiles().filter(|_| P::HINT == Hint::MostSend && hint == P::HINT), layouts.out_edges()) {
+    let most_send = P::HINT == Hint::MostSend && hint == P::HINT;
+    match (layouts.tiles().filter(|_| most_send), layouts.out_edges(), layouts.in_edges()) {
         _ if state.senders.few.is_empty() && state.senders.many.is_empty() => {}
-        (Some(tiles), _) => {
+        (Some(tiles), ..) => {
             state.senders.spill();
             sweep(program, tiles, &mut state.senders, &mut state.inboxes);
-            let due = state.due.bits();
-            due.insert_below(state.values.len());
-            let mirrors = state.inboxes.iter().zip(0..).skip(state.values.len());
-            mirrors
-                .filter(|(inbox, _)| differ(**inbox, P::Message::identity()))
-                .for_each(|(_, mirror)| due.insert(mirror));
+            make_all_due::<P>(state);
         }
-        (None, Some(out_edges)) => {
-            let in_edges = layouts.in_edges().filter(|_| P::HINT == Hint::FirstArrivalSettles && hint == P::HINT);
+        (None, Some(out_edges), Some(in_edges)) if most_send => {
+            state.senders.spill();
+            gather(program, [out_edges, in_edges], &mut state.senders, &mut state.inboxes);
+            make_all_due::<P>(state);
+        }
+        (None, Some(out_edges), in_edges) => {
+            let in_edges = in_edges.filter(|_| P::HINT == Hint::FirstArrivalSettles && hint == P::HINT);
             push_or_pull(program, (hint == Hint::LowestFirst).then_some(scale), out_edges, in_edges, state);
         }
-        (None, None) => {}
+        (None, None, _) => {}
     }
     state.senders.clear();
+}
+
+/// Every master, and the mirrors that have something to pass on.
+fn make_all_due<P: BroadcastProgram>(state: &mut State<P>) {
+    let due = state.due.bits();
+    due.insert_below(state.values.len());
+    let mirrors = state.inboxes.iter().zip(0..).skip(state.values.len());
+    mirrors.filter(|(inbox, _)| differ(**inbox, P::Message::identity())).for_each(|(_, mirror)| due.insert(mirror));
 }
 
 fn push_or_pull<P: BroadcastProgram, W: Weight>(

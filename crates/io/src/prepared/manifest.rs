@@ -1,5 +1,6 @@
 //! The JSON that says where everything is. These types are the format, so they share nothing with those in memory.
 
+use pregolya_graph::{Columns, IdType};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -12,9 +13,32 @@ pub(super) struct Manifest {
     /// The bits of the float.
     pub typical_weight: u64,
     pub text_ids: bool,
+    /// Such as `int32`, `text` or `uuid`, if the input said.
+    #[serde(default)]
+    pub id_type: Option<String>,
     pub policy: String,
     pub home_bounds: Ids,
     pub partitions: Vec<Partition>,
+}
+
+pub(super) fn name_of(id_type: IdType) -> Option<String> {
+    match id_type {
+        IdType::Unstated => None,
+        IdType::Integer { signed, bits } => Some(format!("{}int{bits}", if signed { "" } else { "u" })),
+        IdType::Text => Some("text".into()),
+        IdType::Uuid => Some("uuid".into()),
+    }
+}
+
+impl Manifest {
+    /// What was kept of the vertex table and of the edge table.
+    pub fn columns(&self) -> [Columns; 2] {
+        let integers =
+            itertools::iproduct!([true, false], [8, 16, 32, 64]).map(|(signed, bits)| IdType::Integer { signed, bits });
+        let id_type = integers.chain([IdType::Text, IdType::Uuid]).find(|&known| name_of(known) == self.id_type);
+        let (weight, id_type) = (self.weight_column.clone(), id_type.unwrap_or_default());
+        [Columns::default(), Columns { weight, id_type, ..Columns::default() }]
+    }
 }
 
 /// Some bytes of the file.

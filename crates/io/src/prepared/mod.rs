@@ -32,7 +32,7 @@ pub fn is_prepared(path: &Path) -> bool {
     let mut start = [0; 16];
     // Looking into a pipe would take its bytes away.
     let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-    crate::extension(path) == ("pgl".into(), false) || read && starts_as_prepared(&start)
+    crate::extension(path) == ("pgl".into(), None) || read && starts_as_prepared(&start)
 }
 
 /// Text may start with the word of the magic, but has no zero byte.

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use pregolya_exchange::{Exchange, lock};
 use pregolya_graph::{
-    Ascending, Buffer, Columns, Facts, Graph, Home, Homes, IdList, MAX_LOCAL_VERTICES, Mapped, Mirrors, Partition,
-    Peer, Placement, Side, StoredEdges, Texts, WeightWidth,
+    Ascending, Buffer, Facts, Graph, Home, Homes, IdList, MAX_LOCAL_VERTICES, Mapped, Mirrors, Partition, Peer,
+    Placement, Side, StoredEdges, Texts, WeightWidth,
 };
 
 use super::manifest::{self, Ids, Manifest, Masters, Ordinals, Section};
@@ -85,7 +85,7 @@ impl Prepared {
             text_ids: manifest.text_ids,
             vertex_cut,
         };
-        let columns = [Columns::default(), Columns { weight: manifest.weight_column.clone(), ..Columns::default() }];
+        let columns = manifest.columns();
         let whole = homes.vertices() == facts.vertices && masters == facts.vertices && homes.bounds.len() < count;
         whole
             .then(|| Graph::new(exchange.clone(), facts, homes, partitions, columns, manifest.policy.clone()))
@@ -97,9 +97,9 @@ impl Prepared {
         let count = NonZeroUsize::new(self.partitions()).ok_or_else(|| Cause::Damaged.in_file(&self.path))?;
         let alone = Exchange::in_memory(count, Arc::default());
         let graph = (!exchange.hosted().is_empty()).then(|| self.graph(&alone, weights_named)).transpose()?;
-        let Manifest { undirected, weighted, text_ids, ref weight_column, .. } = self.manifest;
-        let columns = [Columns::default(), Columns { weight: weight_column.clone(), ..Columns::default() }];
-        let shape = Shape { undirected, weighted, weights_named, text_ids, columns };
+        let Manifest { undirected, weighted, text_ids, .. } = self.manifest;
+        let columns = self.manifest.columns();
+        let shape = Shape { undirected, weighted, weights_named, text_ids, columns, ..Shape::default() };
         Tables::fill(exchange, shape, exchange.hosted().zip(graph.iter().cycle()), |(index, graph), sink| {
             give_share(graph, index, exchange.partitions(), sink).map_err(|cause| cause.in_file(&self.path))
         })

@@ -40,6 +40,7 @@ pub fn save_prepared(graph: &mut Graph, path: &Path) -> Result<Output, Error> {
         weight_column: graph.edge_columns().weight.clone(),
         typical_weight: facts.typical_weight.to_bits(),
         text_ids: facts.text_ids,
+        id_type: manifest::name_of(graph.edge_columns().id_type),
         policy: graph.policy().into(),
         home_bounds: last.add_ids(&homes.bounds),
     };
@@ -112,7 +113,9 @@ impl<'a> Sections<'a> {
     }
 
     fn add_copy<T: Pod>(&mut self, items: impl Iterator<Item = T>) -> Section {
-        self.add_bytes(bytemuck::cast_slice::<T, u8>(&items.collect_vec()).to_vec().into())
+        let mut bytes = Vec::with_capacity(items.size_hint().0 * size_of::<T>());
+        items.for_each(|item| bytes.extend_from_slice(bytemuck::bytes_of(&item)));
+        self.add_bytes(bytes.into())
     }
 
     fn add_bytes(&mut self, bytes: Cow<'a, [u8]>) -> Section {

@@ -1,19 +1,93 @@
 //! Chooses the columns to read, from the options and the header.
 
-use itertools::Itertools;
-use pregolya_graph::WeightUse;
+use std::borrow::Cow;
 
-use super::dialect::Dialect;
+use itertools::Itertools;
+use pregolya_graph::{CELL_SEPARATOR, WeightUse};
+
 use super::names::{self, columns_named};
-use super::options::{Format, Kind, ReadOptions};
+use super::options::{Kind, ReadOptions};
+use super::part::Request;
 use crate::Cause;
 use crate::error::excerpt;
 
 /// The columns to read, from 0. A vertex table has its id at both ends.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Columns {
     pub ends: [usize; 2],
+    /// The further columns of ids that are made of several.
+    more: [Vec<usize>; 2],
     pub weight: Option<usize>,
+    /// The other columns that the program needs.
+    pub kept: Vec<usize>,
+}
+
+impl Columns {
+    pub fn is_compound(&self) -> bool {
+        !self.more[0].is_empty()
+    }
+
+    fn of_end(&self, end: usize) -> impl Iterator<Item = usize> {
+        [self.ends[end]].into_iter().chain(self.more[end].iter().copied())
+    }
+
+    pub fn of_ids(&self) -> impl Iterator<Item = usize> {
+        self.of_end(0).chain(self.of_end(1))
+    }
+
+    /// The columns that are used, ascending, and the same choice among those alone.
+    pub fn projected(&self) -> (Vec<usize>, Self) {
+        let used = self.of_ids().chain(self.weight).chain(self.kept.iter().copied()).sorted().dedup().collect_vec();
+        let place = |column: usize| used.partition_point(|&other| other < column);
+        let places = |columns: &Vec<usize>| columns.iter().copied().map(place).collect();
+        let (ends, more) = (self.ends.map(place), self.more.each_ref().map(places));
+        let projected = Self { ends, more, weight: self.weight.map(place), kept: places(&self.kept) };
+        (used, projected)
+    }
+
+    /// The ids of a row. One of several cells has bars between them, and is empty if any of them is.
+    #[inline(always)]
+    pub fn ids<'a>(&self, cell: impl Fn(usize) -> Cow<'a, [u8]>) -> [Cow<'a, [u8]>; 2] {
+        if self.is_compound() {
+            return [0, 1].map(|end| joined(self.of_end(end).map(&cell)).into());
+        }
+        [cell(self.ends[0]), cell(self.ends[1])]
+    }
+
+    /// What is kept of a row, if anything is.
+    #[inline(always)]
+    pub fn record<'a, 'r>(
+        &self,
+        cell: impl Fn(usize) -> Cow<'a, [u8]>,
+        record: &'r mut String,
+    ) -> Result<Option<&'r str>, Cause> {
+        record.clear();
+        for &column in &self.kept {
+            *record += str::from_utf8(&cell(column))
+                .ok()
+                .filter(|cell| !cell.contains(CELL_SEPARATOR))
+                .ok_or(Cause::NotText)?;
+            record.push(CELL_SEPARATOR);
+        }
+        Ok(record.strip_suffix(CELL_SEPARATOR))
+    }
+}
+
+/// A backslash goes before any bar or backslash, so that different cells never make the same id.
+fn joined<'a>(cells: impl Iterator<Item = Cow<'a, [u8]>>) -> Vec<u8> {
+    let mut id = Vec::with_capacity(64);
+    for cell in cells {
+        if cell.is_empty() {
+            return Vec::new();
+        }
+        for &byte in cell.iter() {
+            id.extend(matches!(byte, b'|' | b'\\').then_some(b'\\'));
+            id.push(byte);
+        }
+        id.push(b'|');
+    }
+    id.pop();
+    id
 }
 
 /// The first row of a table, and whether it names the columns.
@@ -22,30 +96,64 @@ pub(super) struct Chooser<'a> {
     pub is_header: bool,
 }
 
-impl Chooser<'_> {
-    pub fn choose(
-        &self,
-        kind: Kind,
-        options: &ReadOptions,
-        weights: WeightUse,
-        dialect: &Dialect,
-    ) -> Result<Columns, Cause> {
-        let ends = self.ends(kind, options)?;
-        let weight = match (kind, weights, &options.weight) {
+impl<'a> Chooser<'a> {
+    pub fn of_names(cells: &'a [String]) -> Self {
+        Self { cells, is_header: true }
+    }
+
+    /// `third_is_weight` says that the format makes it so, where no column has a weight's name.
+    pub fn choose(&self, request: &Request<'_>, third_is_weight: bool) -> Result<Columns, Cause> {
+        let Request { kind, options, needs, .. } = *request;
+        if self.cells.len() < kind.ids() {
+            return Err(self.problem("there are too few columns for the ids".into()));
+        }
+        let (ends, more) = (self.ends(kind, options)?, self.more(kind, options)?);
+        let ids = Columns { ends, more, ..Columns::default() };
+        let holds_ids = |column: &usize| ids.of_ids().contains(column);
+        let usual = || Ok::<_, Cause>(self.only_one("--weight", names::WEIGHT)?.or(third_is_weight.then_some(2)));
+        let weight = match (kind, needs.weights, &options.weight) {
             (Kind::Vertices, ..) | (_, WeightUse::Ignored, _) | (_, WeightUse::IfNamed, None) => None,
             (_, _, Some(given)) => Some(self.given("--weight", given)?),
-            (_, WeightUse::IfPresent, None) => self.default_weight(dialect)?.filter(|column| !ends.contains(column)),
+            (_, WeightUse::IfPresent, None) => usual()?.filter(|column| !holds_ids(column)),
             (_, WeightUse::Required, None) => Some(
-                self.default_weight(dialect)?
+                usual()?
                     .ok_or_else(|| self.problem("this run needs weights; name their column with --weight".into()))?,
             ),
         };
-        if let Some(column) = weight.filter(|column| ends.contains(column)) {
+        if let Some(column) = weight.filter(holds_ids) {
             return Err(
                 self.problem(format!("{} holds ids, so it cannot be the weight; pass --weight", self.show(column)))
             );
         }
-        Ok(Columns { ends, weight })
+        let kept = request.kept_names().iter().map(|name| self.given("the column", name)).try_collect()?;
+        Ok(Columns { weight, kept, ..ids })
+    }
+
+    /// The columns after the first of each id.
+    fn more(&self, kind: Kind, options: &ReadOptions) -> Result<[Vec<usize>; 2], Cause> {
+        let after_first = |option: &str, given: &Option<String>| {
+            given.as_ref().map_or(Ok(Vec::new()), |given| Ok::<_, Cause>(self.several(option, given)?.split_off(1)))
+        };
+        if kind == Kind::Vertices {
+            return after_first("--vertices-id", &options.vertices_id).map(|more| [more.clone(), more]);
+        }
+        let more = [after_first("--src", &options.src)?, after_first("--dst", &options.dst)?];
+        if more[0].len() != more[1].len() {
+            return Err(self.problem("--src and --dst must name as many columns".into()));
+        }
+        Ok(more)
+    }
+
+    /// The column of this name, or else those of a list with commas.
+    fn several(&self, option: &str, given: &str) -> Result<Vec<usize>, Cause> {
+        let whole = self.given(option, given).map(|column| vec![column]);
+        whole.or_else(|_| given.split(',').map(|name| self.given(option, name.trim())).collect())
+    }
+
+    pub fn describe(&self, columns: &Columns) -> String {
+        let [source, target] = [0, 1].map(|end| columns.of_end(end).map(|column| self.show(column)).join(" + "));
+        let ends = if source == target { format!("ids in {source}") } else { format!("{source} to {target}") };
+        columns.weight.iter().fold(ends, |ends, &column| format!("{ends}, weight {}", self.show(column)))
     }
 
     pub fn ends(&self, kind: Kind, options: &ReadOptions) -> Result<[usize; 2], Cause> {
@@ -59,7 +167,7 @@ impl Chooser<'_> {
         let unasked = options.src.is_none() && options.dst.is_none();
         let pairs = if unasked { names::linked_pairs(self.header()) } else { Vec::new() };
         match (source?, target?, &pairs[..]) {
-            (Some(source), Some(target), _) if source == target => {
+            (Some(source), Some(target), _) if source == target && self.more(kind, options)?.iter().all_equal() => {
                 Err(self
                     .problem(format!("{} is both the source and the target; check --src and --dst", self.show(source))))
             }
@@ -81,11 +189,6 @@ impl Chooser<'_> {
             (Some(source), None, _) => Err(self.one_end(source, "source", "--dst", unasked)),
             (None, Some(target), _) => Err(self.one_end(target, "target", "--src", unasked)),
         }
-    }
-
-    /// The column that a program knows by this name.
-    pub fn needed(&self, name: &str) -> Result<usize, Cause> {
-        self.given("the program's column", name)
     }
 
     /// The ways to ask for a column.
@@ -114,7 +217,7 @@ impl Chooser<'_> {
     }
 
     fn pick(&self, option: &str, given: &Option<String>, usual: &[&str]) -> Result<Option<usize>, Cause> {
-        given.as_ref().map_or_else(|| self.only_one(option, usual), |given| self.given(option, given).map(Some))
+        given.as_ref().map_or_else(|| self.only_one(option, usual), |given| Ok(Some(self.several(option, given)?[0])))
     }
 
     fn only_one(&self, option: &str, names: &[&str]) -> Result<Option<usize>, Cause> {
@@ -138,16 +241,12 @@ impl Chooser<'_> {
             .ok_or_else(|| self.problem(format!("{option} {given:?} is neither the name nor the position of a column")))
     }
 
-    fn default_weight(&self, dialect: &Dialect) -> Result<Option<usize>, Cause> {
-        let third = match dialect.format {
-            Format::Konect => dialect.has_own_weights && self.cells.len() >= 3,
-            _ => !self.is_header && self.cells.len() == 3,
-        };
-        Ok(self.only_one("--weight", names::WEIGHT)?.or(third.then_some(2)))
-    }
-
     fn problem(&self, problem: String) -> Cause {
-        Cause::Columns(format!("{problem} (the first row is {:?})", excerpt(self.cells.join(", ").as_bytes())))
+        Cause::Columns(format!(
+            "{problem} (the {} {:?})",
+            if self.is_header { "columns are" } else { "first row is" },
+            excerpt(self.cells.join(", ").as_bytes())
+        ))
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) struct Text<'a> {
 impl Text<'_> {
     /// The position of the first of these bytes, or of a line end, from `at` on.
     #[inline(always)]
-    fn find(self, at: usize, [a, b]: [u8; 2]) -> usize {
+    pub fn find(self, at: usize, [a, b]: [u8; 2]) -> usize {
         self.find_by(at, |block| [b, b'\n', b'\r'].into_iter().fold(is(block, a), |any, byte| any | is(block, byte)))
     }
 

@@ -1,28 +1,21 @@
 //! What a user can say about the input. Anything left unsaid is worked out from the files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-/// A format of edge or vertex tables.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    /// Fields separated by comma, tab, semicolon or bar, which may be quoted
-    Csv,
-    /// Fields separated by spaces and tabs, after any # or % comments
-    Text,
-    /// Text whose first line is such as "% sym unweighted"
-    Konect,
-    /// Matrix Market, with an edge for each entry
-    Mtx,
-    /// METIS, with a line of neighbours for each vertex
-    Metis,
-    /// The shortest-path format of DIMACS
-    Dimacs,
-}
+use encoding_rs::Encoding;
 
-impl std::fmt::Display for Format {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| formatter.write_str(value.get_name()))
-    }
+use super::{Format, Frame};
+
+/// What becomes of an endpoint that the vertex table does not list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Unlisted {
+    /// Stop the run
+    #[default]
+    Refuse,
+    /// Add it as a vertex
+    Add,
+    /// Drop its edges
+    Drop,
 }
 
 /// How to read an edge file and its vertex table.
@@ -32,10 +25,13 @@ pub struct ReadOptions {
     /// Each row stands for both directions
     #[arg(long)]
     pub undirected: bool,
-    /// The column of sources, by name or else by position from 1
+    /// Sources and targets are two sides whose ids may overlap; they become left:ID and right:ID
+    #[arg(long)]
+    pub bipartite: bool,
+    /// The column of sources, by name or else by position from 1; or several, such as site,user, that make one id
     #[arg(long, value_name = "COLUMN")]
     pub src: Option<String>,
-    /// The column of targets, by name or else by position from 1
+    /// The column of targets, likewise
     #[arg(long, value_name = "COLUMN")]
     pub dst: Option<String>,
     /// The column of weights, by name or else by position from 1
@@ -53,9 +49,18 @@ pub struct ReadOptions {
     /// The edge file has no header
     #[arg(long)]
     pub no_header: bool,
+    /// The encoding of the edge file, such as windows-1252 or utf-16 [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+    /// Drop and count rows with an empty id, a bad weight or the wrong number of fields, and repeated vertices
+    #[arg(long)]
+    pub drop_bad_rows: bool,
     /// A vertex table. Its vertices are in the result even when isolated, and it must list every endpoint
     #[arg(long, value_name = "FILE")]
     pub vertices: Option<PathBuf>,
+    /// What to do with an endpoint that the vertex table does not list [default: refuse]
+    #[arg(long, value_name = "ACTION", requires = "vertices")]
+    pub unlisted: Option<Unlisted>,
     /// The vertex table's column of ids [default: "id", else the first]
     #[arg(long, value_name = "COLUMN", requires = "vertices")]
     pub vertices_id: Option<String>,
@@ -71,6 +76,12 @@ pub struct ReadOptions {
     /// The vertex table has no header
     #[arg(long, requires = "vertices")]
     pub vertices_no_header: bool,
+    /// The encoding of the vertex table
+    #[arg(long, value_name = "NAME", value_parser = encoding, requires = "vertices")]
+    pub vertices_encoding: Option<&'static Encoding>,
+    /// Tables in memory, which are read in place of any files of these names
+    #[arg(skip)]
+    pub frames: Vec<(PathBuf, Frame)>,
 }
 
 /// Which of the two tables a file is.
@@ -85,6 +96,7 @@ pub(super) struct TableOptions {
     pub format: Option<Format>,
     pub separator: Option<u8>,
     pub header: Option<bool>,
+    pub encoding: Option<&'static Encoding>,
 }
 
 impl ReadOptions {
@@ -95,7 +107,13 @@ impl ReadOptions {
                 (self.vertices_format, self.vertices_separator, self.vertices_header, self.vertices_no_header)
             }
         };
-        TableOptions { format, separator, header: (header || no_header).then_some(header) }
+        let encoding = if kind == Kind::Edges { self.encoding } else { self.vertices_encoding };
+        let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
+        TableOptions { format, separator, header: (header || no_header).then_some(header), encoding }
+    }
+
+    pub(super) fn frame(&self, name: &Path) -> Option<&Frame> {
+        self.frames.iter().find(|(other, _)| other == name).map(|(_, frame)| frame)
     }
 }
 
@@ -111,6 +129,12 @@ impl Kind {
     pub fn ids(self) -> usize {
         if self == Self::Edges { 2 } else { 1 }
     }
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    let find = |name: &str| Encoding::for_label_no_replacement(name.as_bytes());
+    let found = find(name).or_else(|| find(&name.replace(['-', '_'], "")));
+    found.ok_or("expected a name such as windows-1252, latin1, utf-16 or shift_jis")
 }
 
 fn separator(text: &str) -> Result<u8, &'static str> {

@@ -3,11 +3,12 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pregolya_exchange::{Exchange, Phase, lock};
+use pregolya_exchange::{Exchange, lock};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::fields::{Separator, Text};
+use super::part::Scanned;
 use super::source::{Failure, Piece, Pieces, Place, Source, Split};
 use crate::rows::RowWriter;
 use crate::{Cause, Error, Rows};
@@ -30,7 +31,8 @@ pub(super) struct Body {
     pub start: Place,
     pub separator: Separator,
     pub longest_line: usize,
-    pub weighted: bool,
+    /// Whether to read from start to end even if the file could be split.
+    pub in_order: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -40,27 +42,24 @@ enum Trouble {
     Other,
 }
 
-/// The rows of each hosted partition: those of its range of the file or, if that cannot be split, a piece from
+/// Adds to the rows of each hosted partition those of its range of the file or, if that cannot be split, a piece from
 /// each turn.
 pub(super) fn scan<L: Lines>(
     exchange: &Exchange,
     source: &mut Source,
     body: &Body,
     lines: &L,
-) -> Result<Vec<Rows>, Error> {
-    let no_rows = || exchange.hosted().map(|_| Rows::new(body.weighted)).collect::<Vec<_>>();
+    rows: &[Rows],
+) -> Result<Scanned, Error> {
     let (progress, partitions) = (exchange.progress(), exchange.partitions());
-    let len = source.seekable.as_ref().map(|file| file.len());
-    if let Some(file) = &source.seekable {
-        progress.begin(Phase::Read, len);
-        let (rows, split) =
-            (no_rows(), |index| Split::new(file, body.start.byte, body.longest_line, index, partitions));
+    if let Some(file) = source.seekable.as_ref().filter(|_| !body.in_order) {
+        let split = |index| Split::new(file, body.start.byte, body.longest_line, index, partitions);
         let mut counts = vec![0; partitions];
         if L::NUMBERED && partitions > 1 {
             let own = exchange.each(exchange.hosted(), |index| count_records(&split(index), lines));
             counts = exchange.all_gather(own.map_err(|failure| source.locate(failure))?)?;
         }
-        let outcome = exchange.each(exchange.hosted().zip(&rows), |(index, rows)| {
+        let outcome = exchange.each(exchange.hosted().zip(rows), |(index, rows)| {
             let before = counts[..index].iter().sum();
             parse_pieces(exchange, &split(index), lines, before, std::slice::from_ref(rows), |_| Some(0))
         });
@@ -69,21 +68,31 @@ pub(super) fn scan<L: Lines>(
             Err((_, Cause::UnclosedQuote)) => Some(Trouble::Quotes),
             Err(_) => Some(Trouble::Other),
         };
-        if exchange.all_reduce(exchange.hosted().map(trouble), Option::or)? != Some(Trouble::Quotes) {
-            outcome.map_err(|failure| source.locate(failure))?;
-            progress.advance(0)?;
-            return Ok(rows);
+        if exchange.all_reduce(exchange.hosted().map(trouble), Option::or)? == Some(Trouble::Quotes) {
+            return Ok(Scanned::MustGoInOrder);
         }
+        outcome.map_err(|failure| source.locate(failure))?;
+        progress.advance(0)?;
+        return Ok(Scanned::Whole);
     }
-    progress.begin(Phase::Read, len);
-    let (rows, hosted) = (no_rows(), exchange.hosted());
+    let hosted = exchange.hosted();
     let dealt = |number: usize| hosted.contains(&(number % partitions)).then(|| number % partitions - hosted.start);
     if !hosted.is_empty() {
-        let outcome = parse_pieces(exchange, &source.sequence(body), lines, 0, &rows, dealt);
+        let outcome = parse_pieces(exchange, &source.sequence(body), lines, 0, rows, dealt);
         outcome.map_err(|failure| source.locate(failure))?;
     }
     progress.advance(0)?;
-    Ok(rows)
+    Ok(Scanned::Whole)
+}
+
+/// For things of these sizes, the partition of each: runs of about the same size, in order.
+pub(super) fn owners(sizes: &[u64], partitions: usize) -> Vec<usize> {
+    let (total, mut before) = (sizes.iter().map(|&size| u128::from(size)).sum::<u128>() + 1, 0);
+    let owner = |&size: &u64| {
+        before += u128::from(size);
+        ((before - u128::from(size / 2)) * partitions as u128 / total) as usize
+    };
+    sizes.iter().map(owner).collect()
 }
 
 fn count_records(pieces: &impl Pieces, lines: &impl Lines) -> Result<u64, Failure> {
@@ -115,7 +124,7 @@ fn parse_pieces<L: Lines>(
                 std::mem::replace(&mut *records, after)
             });
             let Some(writer) = dealt(piece.number).map(|index| &mut writers[index]) else { continue };
-            if exchange.progress().advance(piece.text.end as u64).is_err() {
+            if exchange.progress().advance(piece.stored_bytes).is_err() {
                 break;
             }
             lines.parse(piece, before, writer)?;

@@ -1,16 +1,19 @@
 //! Hands out a file as pieces of whole rows, to many threads, in buffers that they reuse.
 
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use pregolya_exchange::{Exchange, lock};
 
 use super::fields::{PADDING, Separator, Text, last_row_end};
 use super::scan::Body;
-use crate::storage::Object;
+use crate::extension::Compression;
+use crate::storage::{Listed, Object};
 use crate::{Cause, Error};
 
 /// The longest row.
@@ -44,6 +47,14 @@ pub(super) struct Piece<'a> {
     pub start: Place,
     /// How many came before it, in a [`Sequence`].
     pub number: usize,
+    /// How many bytes of the file it stands for.
+    pub stored_bytes: u64,
+}
+
+impl<'a> Piece<'a> {
+    pub fn at(start: Place, text: Text<'a>) -> Self {
+        Self { text, start, number: 0, stored_bytes: text.end as u64 }
+    }
 }
 
 pub(super) trait Pieces: Sync {
@@ -61,43 +72,82 @@ pub(super) struct Source {
 }
 
 struct Stream {
-    reader: Box<dyn Read + Send>,
-    compressed: bool,
+    /// In a mutex only so that threads may share the source.
+    reader: Mutex<Box<dyn Read + Send>>,
+    compression: Option<Compression>,
+    /// The bytes of the file that have been read, and not yet been counted for a piece.
+    consumed: Arc<AtomicU64>,
 }
 
 impl Stream {
     /// Appends up to `len` bytes, and tells whether the stream has ended.
     fn read(&mut self, len: usize, into: &mut Vec<u8>) -> Result<bool, Cause> {
         into.reserve(len);
-        match self.reader.by_ref().take(len as u64).read_to_end(into) {
-            Ok(read) => Ok(read < len),
-            Err(error) if self.compressed && error.raw_os_error().is_none() => Err(Cause::Compression(error)),
-            Err(error) => Err(error.into()),
+        match (lock(&self.reader).by_ref().take(len as u64).read_to_end(into), self.compression) {
+            (Ok(read), _) => Ok(read < len),
+            (Err(error), Some(kind)) if error.raw_os_error().is_none() => Err(Cause::Compression(kind.name(), error)),
+            (Err(error), _) => Err(error.into()),
         }
     }
 }
 
+struct Counting<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Counting<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&read| _ = self.1.fetch_add(read as u64, Relaxed))
+    }
+}
+
 impl Source {
-    pub fn open(exchange: &Exchange, path: &Path) -> Result<Self, Error> {
+    pub fn open(exchange: &Exchange, listed: &Listed, encoding: Option<&'static Encoding>) -> Result<Self, Cause> {
+        let (path, consumed) = (&listed.path, Arc::<AtomicU64>::default());
         let opened = exchange.attachment(path).map_or_else(|| Object::open(path), |bytes| Ok(Ok(Object::far(bytes))));
-        let (file, bytes): (_, Box<dyn Read + Send>) = match opened.map_err(|error| Cause::from(error).in_file(path))? {
+        let (file, bytes): (_, Box<dyn Read + Send>) = match opened? {
             Ok(file) => (Some(file.clone()), Box::new(file.reader())),
             Err(stream) => (None, Box::new(stream)),
         };
-        let len = file.as_ref().map(Object::len);
-        let lens = exchange.hosted().map(|_| len);
-        if exchange.decide(lens, |a, b| a.filter(|_| a == b), |theirs| Ok::<_, Error>(theirs != len))? {
-            return Err(Cause::Unsupported("the workers find another file at this path than this process does".into())
-                .in_file(path));
+        if file.as_ref().map(Object::len) != listed.len {
+            let problem = "it has just changed, or the workers find another file at this path than this process does";
+            return Err(Cause::Unsupported(problem.into()));
         }
-        let (_, compressed) = crate::extension(path);
-        let reader = if compressed { Box::new(MultiGzDecoder::new(bytes)) } else { bytes };
+        let (bytes, compression) = (Counting(bytes, Arc::clone(&consumed)), crate::extension(path).1);
+        let mut reader: Box<dyn Read + Send> = match compression {
+            None => Box::new(bytes),
+            Some(Compression::Gzip) => Box::new(MultiGzDecoder::new(bytes)),
+            Some(Compression::Zstd) => Box::new(zstd::Decoder::new(bytes)?),
+        };
+        if encoding.is_some() {
+            reader = Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).bom_override(true).build(reader));
+        }
         Ok(Self {
-            path: path.into(),
-            seekable: file.filter(|_| !compressed),
-            stream: Stream { reader, compressed },
+            path: path.clone(),
+            seekable: file.filter(|_| compression.is_none() && encoding.is_none()),
+            stream: Stream { reader: reader.into(), compression, consumed },
             head: Vec::new(),
         })
+    }
+
+    /// The file in a form that can be read at any place, and is mapped if it is local.
+    pub fn into_object(self) -> io::Result<Object> {
+        match self.seekable {
+            Some(file) if file.is_far() => Ok(file),
+            Some(_) => Object::open_to_map(&self.path),
+            None => Object::copy_of(self.head.chain(&mut *lock(&self.stream.reader))),
+        }
+    }
+
+    /// The whole lines of the head, which grows until one of them is not blank.
+    pub fn first_lines(&mut self) -> Result<&[u8], Cause> {
+        let mut len = HEAD_BYTES;
+        while !self.peek(len)? {
+            match memchr::memrchr(b'\n', &self.head).filter(|&end| !self.head[..end].trim_ascii().is_empty()) {
+                Some(end) => return Ok(&self.head[..=end]),
+                None if len > MAX_LINE_BYTES => return Err(Cause::LineTooLong),
+                None => len *= 4,
+            }
+        }
+        Ok(&self.head)
     }
 
     /// Extends the head to `len` bytes, and tells whether that is the whole file.
@@ -114,7 +164,7 @@ impl Source {
 
     /// Names the file and, where the cause has one, the line.
     pub fn locate(&self, (place, cause): Failure) -> Error {
-        let of_a_line = !matches!(cause, Cause::System(_) | Cause::Compression(_) | Cause::Unsupported(_));
+        let of_a_line = !matches!(cause, Cause::System(_) | Cause::Compression(..) | Cause::Unsupported(_));
         let line = of_a_line.then(|| place.line.or_else(|| line_of(self.seekable.as_ref()?, place.byte).ok()));
         Error::File { path: self.path.clone(), line: line.flatten(), cause }
     }
@@ -162,7 +212,7 @@ impl Pieces for Sequence<'_> {
                 return Err((start, Cause::LineTooLong));
             }
         };
-        Ok(Some(Piece { text: padded(buffer, 0, end), start, number }))
+        Ok(Some(Piece { text: padded(buffer, 0, end), start, number, stored_bytes: stream.consumed.swap(0, Relaxed) }))
     }
 }
 
@@ -208,7 +258,7 @@ impl Pieces for Split<'_> {
         let mut filled = self.fill(buffer, origin, 0, last + 256).map_err(failure)?;
         let first_line = if origin == from { Some(0) } else { memchr::memchr(b'\n', &buffer[..last]).map(|at| at + 1) };
         let Some(start) = first_line else {
-            return Ok(Some(Piece { text: padded(buffer, 0, 0), start: place(0), number: 0 }));
+            return Ok(Some(Piece::at(place(0), padded(buffer, 0, 0))));
         };
         let end = loop {
             if let Some(at) = memchr::memchr(b'\n', &buffer[last..filled]) {
@@ -222,7 +272,7 @@ impl Pieces for Split<'_> {
             }
             filled = self.fill(buffer, origin, filled, filled + 4 * (filled - last)).map_err(failure)?;
         };
-        Ok(Some(Piece { text: padded(buffer, start, end), start: place(start), number: 0 }))
+        Ok(Some(Piece::at(place(start), padded(buffer, start, end))))
     }
 }
 

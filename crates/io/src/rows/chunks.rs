@@ -29,6 +29,11 @@ impl ChunkWriter {
         }
     }
 
+    #[inline]
+    pub fn extend(&mut self, ends: impl Iterator<Item = [u32; 2]>) {
+        self.pending_ends.extend(ends);
+    }
+
     /// Keeps text for the edge that is pushed next. All edges must have it, or none.
     pub fn push_record(&mut self, record: &str) {
         self.pending_records.push(record);
@@ -51,8 +56,11 @@ impl ChunkWriter {
         if self.filled + count > self.open.ends.len() || width != self.open.weights.width() {
             self.close();
             let room = (2 * self.total).next_power_of_two().min(LARGEST_CHUNK).max(count);
-            self.open =
-                EdgeChunk { ends: Buffer::zeroed(room), weights: Weights::zeroed(width, room), ..EdgeChunk::default() };
+            self.open = EdgeChunk {
+                ends: Buffer::for_edges(room),
+                weights: Weights::zeroed(width, room),
+                ..EdgeChunk::default()
+            };
         }
         self.open.ends[self.filled..][..count].copy_from_slice(&self.pending_ends);
         self.open.weights.store(self.filled, &self.pending_weights);

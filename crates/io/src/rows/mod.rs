@@ -7,10 +7,12 @@ mod chunks;
 mod interner;
 mod key;
 mod numbers;
+mod sides;
 mod sink;
 mod tables;
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
 use pregolya_exchange::lock;
 use pregolya_graph::{EdgeChunk, is_weight, parse_integer};
@@ -18,8 +20,9 @@ use pregolya_graph::{EdgeChunk, is_weight, parse_integer};
 use self::chunks::ChunkWriter;
 use self::interner::{Interner, Requests};
 pub use self::numbers::NumberedRows;
+pub use self::sides::SIDES;
 pub use self::sink::Sink;
-pub use self::tables::{Shape, Tables};
+pub use self::tables::{Repairs, Shape, Tables};
 use crate::Cause;
 
 /// The longest id.
@@ -34,6 +37,10 @@ pub struct Rows {
     weighted: bool,
     interner: Interner,
     stored: Mutex<Stored>,
+    /// How many bad rows have been dropped, if they are.
+    dropped: Option<AtomicU64>,
+    /// The vertices, of a format that lists them among its edges.
+    listed: OnceLock<Box<Rows>>,
 }
 
 #[derive(Default)]
@@ -47,6 +54,23 @@ impl Rows {
     /// No rows yet. Weights are kept only if `weighted`.
     pub fn new(weighted: bool) -> Self {
         Self { weighted, ..Self::default() }
+    }
+
+    pub(crate) fn dropping_bad_rows(self, drops: bool) -> Self {
+        Self { dropped: drops.then(AtomicU64::default), ..self }
+    }
+
+    /// How many bad rows were left out.
+    pub fn dropped(&self) -> u64 {
+        self.dropped.as_ref().map_or(0, |dropped| dropped.load(Relaxed))
+    }
+
+    pub(crate) fn listed(&self) -> &Self {
+        self.listed.get_or_init(Box::default)
+    }
+
+    pub(crate) fn take_listed(&mut self) -> Self {
+        *self.listed.take().unwrap_or_default()
     }
 
     /// A writer for one thread. Its rows are stored by the time it is dropped.
@@ -89,7 +113,23 @@ pub(crate) struct RowWriter<'a> {
     requests: Requests,
 }
 
-impl RowWriter<'_> {
+impl<'a> RowWriter<'a> {
+    pub(crate) fn rows(&self) -> &'a Rows {
+        self.rows
+    }
+
+    /// Counts a row as dropped, if that is asked for and the fault is the row's alone; or else fails.
+    #[cold]
+    pub(crate) fn bad_row(&self, cause: Cause) -> Result<(), Cause> {
+        match (&self.rows.dropped, cause) {
+            (Some(dropped), Cause::FieldCount { .. } | Cause::EmptyId(_) | Cause::BadWeight(_) | Cause::BadRow(_)) => {
+                dropped.fetch_add(1, Relaxed);
+                Ok(())
+            }
+            (_, cause) => Err(cause),
+        }
+    }
+
     /// Adds an edge whose ids are known to be UTF-8 and not empty, and whose weight is known to be usable.
     #[inline(always)]
     pub(crate) fn push(
@@ -123,14 +163,23 @@ impl RowWriter<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn push_integers(&mut self, ends: [u64; 2], weight: f64) {
+    pub(crate) fn push_integers(&mut self, ends: [impl Into<i128>; 2], weight: f64) {
         self.push_parsed(ends.map(|id| (&[][..], Some(id.into()))), weight, None);
     }
 
     #[inline]
     pub(crate) fn push_small(&mut self, ends: [u32; 2], weight: f64) {
         self.small.push(ends, weight);
-        if self.small.pending().len() == BATCH {
+        if self.small.pending().len() >= BATCH {
+            self.flush_small();
+        }
+    }
+
+    /// Adds edges that have no weights.
+    #[inline]
+    pub(crate) fn extend_small(&mut self, edges: impl Iterator<Item = [u32; 2]>) {
+        self.small.extend(edges);
+        if self.small.pending().len() >= BATCH {
             self.flush_small();
         }
     }

@@ -4,6 +4,7 @@ use pregolya_exchange::Exchange;
 use pregolya_graph::Columns;
 
 use super::{Rows, Sink};
+use crate::Unlisted;
 
 /// What is known of a graph before its rows are.
 #[derive(Clone, Debug, Default)]
@@ -16,8 +17,37 @@ pub struct Shape {
     pub weights_named: bool,
     /// Whether the ids order as text even if all are integers.
     pub text_ids: bool,
+    /// Whether sources and targets are different vertices, even where their ids are the same.
+    pub two_sided: bool,
+    /// What becomes of an endpoint that the vertex table does not list.
+    pub unlisted: Unlisted,
+    /// Whether an id may be in the vertex table more than once.
+    pub drops_repeats: bool,
     /// The columns that are kept of the vertex table and of the edge table.
     pub columns: [Columns; 2],
+}
+
+/// What was done to the input, at the user's request, to make a graph of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Repairs {
+    /// Bad rows of either table, and repeats in the vertex table.
+    pub dropped_rows: u64,
+    /// Edges with an endpoint that is not listed.
+    pub dropped_edges: u64,
+    /// Endpoints that were not listed.
+    pub added_vertices: u64,
+}
+
+impl std::ops::Add for Repairs {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            dropped_rows: self.dropped_rows + other.dropped_rows,
+            dropped_edges: self.dropped_edges + other.dropped_edges,
+            added_vertices: self.added_vertices + other.added_vertices,
+        }
+    }
 }
 
 /// The rows of each hosted partition.

@@ -1,6 +1,7 @@
 //! Where files are: on a file system, or in a bucket at `s3://`, `gs://` or `az://`.
 
 mod draft;
+mod listing;
 mod local;
 mod object;
 mod remote;
@@ -14,8 +15,10 @@ use pregolya_graph::Mapped;
 
 pub use self::draft::Draft;
 pub(crate) use self::draft::hidden;
+pub(crate) use self::listing::{Listed, list};
+pub use self::listing::{fingerprint, would_be_listed};
 pub(crate) use self::object::Object;
-pub use self::object::{Spool, fingerprint, read_to_string};
+pub use self::object::{Spool, read_to_string};
 pub(crate) use self::remote::Remote;
 
 /// A folder of files that each appear whole.

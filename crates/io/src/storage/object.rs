@@ -2,15 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use pregolya_exchange::Attachment;
 use pregolya_graph::Mapped;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Remote;
+use crate::Cause;
 
 /// A piece stays in the L2 cache from being read to being parsed.
 const LOCAL_PIECE_BYTES: usize = 256 << 10;
@@ -37,8 +39,12 @@ impl Attachment for Local {
     }
 }
 
+pub(super) fn local_name(path: &Path) -> &Path {
+    if path == "-" { Path::new("/dev/stdin") } else { path }
+}
+
 fn open_local(path: &Path) -> io::Result<File> {
-    File::open(if path == "-" { Path::new("/dev/stdin") } else { path })
+    File::open(local_name(path))
 }
 
 impl Object {
@@ -58,8 +64,22 @@ impl Object {
     /// A file whose [`section`](Self::section)s are mapped if it is local.
     pub fn open_to_map(path: &Path) -> io::Result<Self> {
         let object = Self::open(path)?.map_err(|_| io::Error::other("this is not a plain file"))?;
-        let is_local = object.piece_bytes == LOCAL_PIECE_BYTES;
-        Ok(Self { mapped: is_local.then(|| Mapped::new(&open_local(path)?)).transpose()?, ..object })
+        Ok(Self { mapped: (!object.is_far()).then(|| Mapped::new(&open_local(path)?)).transpose()?, ..object })
+    }
+
+    /// All that a stream gives, in a temporary file that is mapped.
+    pub fn copy_of(mut stream: impl Read) -> io::Result<Self> {
+        let mut file = super::Draft::temporary()?.file;
+        let len = io::copy(&mut stream, &mut file)?;
+        Ok(Self {
+            mapped: Some(Mapped::new(&file)?),
+            bytes: Arc::new(Local(file, len)),
+            piece_bytes: LOCAL_PIECE_BYTES,
+        })
+    }
+
+    pub fn is_far(&self) -> bool {
+        self.piece_bytes == REMOTE_PIECE_BYTES
     }
 
     pub fn far(bytes: Arc<dyn Attachment>) -> Self {
@@ -81,6 +101,12 @@ impl Object {
         }
         let fits = offset.checked_add(len).is_some_and(|end| end as u64 <= self.len());
         fits.then(|| Mapped::filled(len, |bytes| self.read_exact_at(bytes, offset as u64))).transpose()
+    }
+
+    /// Some of its bytes, which a file of Parquet or Arrow says are there.
+    pub fn bytes(&self, offset: u64, len: usize) -> Result<Bytes, Cause> {
+        let section = self.section(offset as usize, len)?;
+        section.map(Bytes::from_owner).ok_or_else(|| Cause::Undecodable("it is shorter than it says".into()))
     }
 
     /// Its bytes from start to end.
@@ -109,7 +135,7 @@ pub fn read_to_string(path: &Path) -> io::Result<String> {
 pub struct Spool {
     /// The copy.
     pub bytes: Arc<dyn Attachment>,
-    /// What [`fingerprint`] is to a file.
+    /// What [`fingerprint`](super::fingerprint) is to a file.
     pub fingerprint: String,
 }
 
@@ -120,28 +146,19 @@ impl Spool {
         if !is_own && !path.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir()) {
             return Ok(None);
         }
+        Self::filled(|copy| io::copy(&mut open_local(path)?, copy).map(drop)).map(Some)
+    }
+
+    /// Keeps what `fill` writes.
+    pub fn filled(fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<Self> {
         let mut copy = super::Draft::temporary()?.file;
-        let len = io::copy(&mut open_local(path)?, &mut copy)?;
+        let len = fill(&mut copy).and_then(|()| copy.metadata())?.len();
         let (mut hasher, mut piece, bytes) = (0, vec![0; LOCAL_PIECE_BYTES], Arc::new(Local(copy, len)));
         for offset in (0..len).step_by(piece.len()) {
             piece.truncate((len - offset) as usize);
             bytes.read_exact_at(&mut piece, offset)?;
             hasher = pregolya_graph::mix(hasher) ^ xxh3_64(&piece);
         }
-        Ok(Some(Self { bytes, fingerprint: format!("{len} bytes, hash {hasher:016x}") }))
+        Ok(Self { bytes, fingerprint: format!("{len} bytes, hash {hasher:016x}") })
     }
-}
-
-/// Words that change whenever a file does.
-pub fn fingerprint(path: &Path) -> io::Result<String> {
-    if let Some(remote) = Remote::at(path)? {
-        let meta = remote.open()?.meta;
-        return Ok(format!(
-            "{} bytes, tag {}",
-            meta.size,
-            meta.e_tag.unwrap_or_else(|| meta.last_modified.to_string())
-        ));
-    }
-    let metadata = path.metadata()?;
-    Ok(format!("{} bytes, modified at {}.{:09}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()))
 }

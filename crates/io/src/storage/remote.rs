@@ -85,6 +85,17 @@ impl Remote {
         Ok(Version { remote: self.clone(), meta: wait(self.store.head(&self.key))? })
     }
 
+    pub(super) fn is_bucket(&self) -> bool {
+        self.key.as_ref().is_empty()
+    }
+
+    /// All objects below it, with their names from there on.
+    pub(super) fn descendants(&self) -> io::Result<Vec<(String, ObjectMeta)>> {
+        let found = wait(self.store.list(Some(&self.key)).try_collect::<Vec<_>>())?;
+        let name = |meta: &ObjectMeta| Some(meta.location.prefix_match(&self.key)?.collect::<Key>().to_string());
+        Ok(found.into_iter().filter_map(|meta| Some((name(&meta).filter(|name| !name.is_empty())?, meta))).collect())
+    }
+
     /// Fails if nothing could be stored here.
     pub fn check(&self) -> io::Result<()> {
         wait(self.store.put_multipart(&self.key)).map(|upload| drop(Staged(Some(upload))))

@@ -13,7 +13,7 @@ use pregolya_exchange::Exchange;
 use tempfile::TempDir;
 
 use super::Table;
-use super::format::OutputFormat;
+use super::format::Encoding;
 use crate::storage::{Draft, Remote, Storage, hidden};
 use crate::{Cause, Error};
 
@@ -36,7 +36,7 @@ fn is_ours(name: &str) -> bool {
     };
     number.len() == 5
         && number.bytes().all(|byte| byte.is_ascii_digit())
-        && OutputFormat::of(name.as_ref()).is_ok_and(|format| format.extension() == extension)
+        && Encoding::of(name.as_ref(), None).is_ok_and(|format| format.extension() == extension.replace("txt", "csv"))
 }
 
 /// The folder with links followed, and the one that holds it.
@@ -75,7 +75,7 @@ impl Folder {
         }
     }
 
-    pub fn write(exchange: &Exchange, table: &Table<'_>, format: OutputFormat, path: &Path) -> Result<Self, Error> {
+    pub fn write(exchange: &Exchange, table: &Table<'_>, format: Encoding, path: &Path) -> Result<Self, Error> {
         let failed = |error: io::Error| Cause::from(error).in_file(path);
         let remote = Remote::at(path).map_err(failed)?;
         let name = |partition: usize| format!("part-{partition:05}.{}", format.extension());

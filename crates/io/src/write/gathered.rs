@@ -83,6 +83,6 @@ impl Table<'_> {
             });
             parts.push((rows, make));
         }
-        read(&Table::of_parts(None, self.columns().into(), self.rows(), parts)).map(Some)
+        read(&Table::of_parts(None, (self.columns.clone(), self.types.clone()), self.rows(), parts)).map(Some)
     }
 }

@@ -1,18 +1,21 @@
 //! From a program's values to a file.
 
+mod arrow;
 mod cells;
-mod delimited;
 mod flatten;
 mod folder;
 mod format;
 mod gathered;
+mod lines;
 mod output;
 mod pour;
 mod reshape;
 mod table;
+mod types;
 
 pub use cells::Cell;
-pub use delimited::write_delimited;
+pub use format::OutputFormat;
+pub use lines::write_delimited;
 pub use output::Output;
 pub(crate) use pour::Spout;
 pub use table::{Plain, Shown, Table};

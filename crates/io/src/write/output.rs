@@ -9,7 +9,7 @@ use pregolya_exchange::Exchange;
 
 use super::Table;
 use super::folder::Folder;
-use super::format::OutputFormat;
+use super::format::{Encoding, OutputFormat};
 use crate::storage::{Draft, Remote};
 use crate::{Cause, Error};
 
@@ -81,14 +81,14 @@ impl Output {
     }
 
     /// Fails if the extension of `path` asks for a format that tables are not written in.
-    pub fn check_format(path: &Path) -> Result<(), Error> {
-        OutputFormat::of(path).map(drop)
+    pub fn check_format(path: &Path, asked: Option<OutputFormat>) -> Result<(), Error> {
+        Encoding::of(path, asked).map(drop)
     }
 
-    /// Writes a table in the format that the extension asks for: as one file or, if `path` is a folder or ends in a
+    /// Writes a table in the format that is `asked` for, or else in that of the extension: as one file or, if `path` is a folder or ends in a
     /// slash, as one for each partition.
-    pub fn of_table(table: &Table<'_>, path: &Path) -> Result<Self, Error> {
-        let format = OutputFormat::of(path)?;
+    pub fn of_table(table: &Table<'_>, path: &Path, asked: Option<OutputFormat>) -> Result<Self, Error> {
+        let format = Encoding::of(path, asked)?;
         let mut output = match table.exchange() {
             Some(exchange) if exchange.announce(|| Ok::<_, Error>(Folder::is_meant(path)))? => {
                 let destination = Destination::Folder(Folder::write(exchange, table, format, path)?);

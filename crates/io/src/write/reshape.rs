@@ -7,6 +7,7 @@ use itertools::Itertools;
 use pregolya_graph::{CELL_SEPARATOR, Graph};
 
 use super::table::MakeRows;
+use super::types::{self, COUNT, ColumnType, Seen};
 use super::{Cell, Table};
 use crate::Error;
 
@@ -36,13 +37,30 @@ impl<'a> Table<'a> {
             (home.ids.len(), make)
         });
         let columns = ["id".into()].into_iter().chain(names.iter().cloned()).collect();
-        Ok(Self::of_parts(Some(graph.exchange()), columns, graph.facts().vertices, parts.collect()))
+        let types = [types::of_ids(graph)?].into_iter().chain(names.iter().map(|_| ColumnType::Text)).collect();
+        Ok(Self::of_parts(Some(graph.exchange()), (columns, types), graph.facts().vertices, parts.collect()))
     }
 
     /// A table that is all in this process.
     pub fn of_rows(columns: Vec<String>, rows: Rows) -> Table<'static> {
+        let of_column = |at: usize| rows.iter().fold(Seen::default(), |seen, row| seen.or(Seen::of(&row[at])));
+        let types = (0..columns.len()).map(|at| of_column(at).column_type(ColumnType::Text)).collect();
+        Self::of_typed_rows(columns, types, rows)
+    }
+
+    fn of_typed_rows(columns: Vec<String>, types: Vec<ColumnType>, rows: Rows) -> Table<'static> {
         let len = rows.len();
-        Table::of_parts(None, columns, len as u64, vec![(len, Box::new(move |some, take| take(&rows[some].concat())))])
+        Table::of_parts(
+            None,
+            (columns, types),
+            len as u64,
+            vec![(len, Box::new(move |some, take| take(&rows[some].concat())))],
+        )
+    }
+
+    /// Says that a column holds ids, as the first does, even if it is all empty.
+    pub fn mark_as_ids(&mut self, column: usize) {
+        self.types[column] = self.types[0];
     }
 
     /// Gives a column another name.
@@ -54,6 +72,7 @@ impl<'a> Table<'a> {
     pub fn joined(mut self, other: Self) -> Self {
         let widths = [self.columns.len(), other.columns.len()];
         self.columns.extend(other.columns.into_iter().skip(1));
+        self.types.extend(other.types.into_iter().skip(1));
         let join = |(ours, theirs): (MakeRows<'a>, MakeRows<'a>)| -> MakeRows<'a> {
             Box::new(move |rows, take| {
                 ours(rows.clone(), &mut |left| {
@@ -87,15 +106,16 @@ impl<'a> Table<'a> {
 
     /// The rows that have a place in some column, in that order and without it. The table must be all in this process.
     pub fn chosen(&self, places: usize) -> Result<Table<'static>, Error> {
-        let (mut columns, mut rows) = (self.columns.clone(), Vec::new());
+        let (mut columns, mut types, mut rows) = (self.columns.clone(), self.types.clone(), Vec::new());
         columns.remove(places);
+        types.remove(places);
         self.for_each_row(|row| {
             if let Cell::Integer(place) = row[places] {
                 rows.push((place, owned(&[&row[..places], &row[places + 1..]].concat())));
             }
         })?;
         rows.sort_by_key(|&(place, _)| place);
-        Ok(Self::of_rows(columns, rows.into_iter().map(|(_, row)| row).collect()))
+        Ok(Self::of_typed_rows(columns, types, rows.into_iter().map(|(_, row)| row).collect()))
     }
 
     /// The first rows. The table must be all in this process.
@@ -106,7 +126,7 @@ impl<'a> Table<'a> {
                 self.for_each_row_of(batch, |row| rows.extend((rows.len() < count).then(|| owned(row))))?;
             }
         }
-        Ok(Self::of_rows(self.columns.clone(), rows))
+        Ok(Self::of_typed_rows(self.columns.clone(), self.types.clone(), rows))
     }
 
     /// The rows with the largest numbers after `id`, ties in id order, and how many rows have a number there. The table
@@ -131,7 +151,14 @@ impl<'a> Table<'a> {
             }
         })?;
         trim(&mut best);
-        Ok((Self::of_rows(self.columns.clone(), best.into_iter().map(|(_, row)| row).collect()), counted))
+        Ok((
+            Self::of_typed_rows(
+                self.columns.clone(),
+                self.types.clone(),
+                best.into_iter().map(|(_, row)| row).collect(),
+            ),
+            counted,
+        ))
     }
 
     /// The most frequent values after `id` with their counts, ties in order of appearance, and how many values there
@@ -149,7 +176,10 @@ impl<'a> Table<'a> {
         let largest =
             groups.values().k_smallest_by_key(count.min(groups.len()), |(size, order, _)| (Reverse(*size), *order));
         let rows = largest.map(|(size, _, value)| vec![value.clone(), Cell::Integer((*size).into())]).collect();
-        Ok((Self::of_rows(vec![self.columns[1].clone(), "vertices".into()], rows), groups.len() as u64))
+        Ok((
+            Self::of_typed_rows(vec![self.columns[1].clone(), "vertices".into()], vec![self.types[1], COUNT], rows),
+            groups.len() as u64,
+        ))
     }
 }
 

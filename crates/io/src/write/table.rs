@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use itertools::Itertools;
 use pregolya_exchange::{Exchange, Wire};
 use pregolya_graph::{Ascending, EdgeValues, Graph, Home, Id, IdList, IdRef, Values};
 use rayon::prelude::*;
@@ -10,6 +11,7 @@ use serde::Serialize;
 
 use super::Cell;
 use super::flatten::{RowSink, flatten};
+use super::types::{self, ColumnType, Seen};
 use crate::Error;
 
 /// Rows are made in batches of this many, whose cells stay in cache.
@@ -24,6 +26,7 @@ type TakeCells<'a> = &'a mut dyn FnMut(&[Cell<'_>]) -> Result<(), Error>;
 pub struct Table<'a> {
     pub(super) exchange: Option<&'a Exchange>,
     pub(super) columns: Vec<String>,
+    pub(super) types: Vec<ColumnType>,
     pub(super) rows: u64,
     /// The column that says which rows are meant, if not all.
     pub(super) places: Option<usize>,
@@ -108,18 +111,21 @@ impl<'a> Table<'a> {
     ) -> Result<Self, Error> {
         let (exchange, homes) = (graph.exchange(), graph.homes());
         let mut names = Names(Vec::new());
+        let mut usual = Survey::new(0..u64::MAX);
+        usual.add(&S::row(&S::Value::default()))?;
         flatten(&S::row(&S::Value::default()), &mut names)?;
         let unnamed = |number: usize| if names.0.len() == 1 { unnamed.into() } else { format!("value_{number}") };
         let fields = names.0.iter().zip(1..).map(|(name, number)| name.map_or_else(|| unnamed(number), String::from));
         let columns: Vec<String> = keys.iter().map(|&key| key.to_owned()).chain(fields).collect();
 
-        let foreign = exchange.each(homes.hosted.iter().zip(&items), |(home, items)| {
-            if home.ids.len() as u64 == homes.vertices() {
-                Ok(Ascending::Run(0..0))
-            } else {
-                foreign_vertices::<S>(home, items)
-            }
-        })?;
+        let surveys = exchange.each(homes.hosted.iter().zip(&items), |(home, items)| survey::<S>(home, items))?;
+        let (seen, foreign): (Vec<Vec<Seen>>, Vec<Ascending>) = surveys.into_iter().unzip();
+        let (seen, ids) = (exchange.all_reduce(seen, seen_in_either)?, types::of_ids(graph)?);
+        // A column that is all empty may still show its type in the default row.
+        let of_field = |(at, &usual): (usize, &Seen)| {
+            seen.get(at).copied().filter(|&seen| seen != Seen::default()).unwrap_or(usual).column_type(ids)
+        };
+        let types = keys.iter().map(|_| ids).chain(usual.seen.iter().enumerate().map(of_field)).collect();
         let foreign_ids = homes.ids_of(exchange, &foreign)?;
         let (width, show) = (columns.len(), show::<S, T> as Show<T>);
         let rows = exchange.all_reduce(items.iter().map(|items| items.len() as u64), |a, b| a + b)?;
@@ -137,13 +143,13 @@ impl<'a> Table<'a> {
                 });
                 (rows, make)
             });
-        Ok(Self::of_parts(Some(exchange), columns, rows, parts.collect()))
+        Ok(Self::of_parts(Some(exchange), (columns, types), rows, parts.collect()))
     }
 
     /// Takes each part with its number of rows.
     pub(super) fn of_parts(
         exchange: Option<&'a Exchange>,
-        columns: Vec<String>,
+        (columns, types): (Vec<String>, Vec<ColumnType>),
         rows: u64,
         parts: Vec<(usize, MakeRows<'a>)>,
     ) -> Self {
@@ -154,6 +160,7 @@ impl<'a> Table<'a> {
         Self {
             exchange,
             columns,
+            types,
             rows,
             places: None,
             batches,
@@ -236,16 +243,21 @@ fn show<'a, S: Shown, T: Item<S::Value>>(
     Ok(())
 }
 
-/// The vertices that a home's rows name and whose ids it does not have.
-fn foreign_vertices<S: Shown>(home: &Home, items: &[impl Item<S::Value>]) -> Result<Ascending, Error> {
-    let batches = items.par_chunks(BATCH_ROWS).map(|items| {
-        let mut sink = Foreign { own: home.ordinals(), found: Vec::new() };
-        items.iter().try_for_each(|item| flatten(&S::row(item.value()), &mut sink)).map(|()| sink.found)
+/// What the columns of a home's rows hold, and the vertices that they name and whose ids it does not have.
+fn survey<S: Shown>(home: &Home, items: &[impl Item<S::Value>]) -> Result<(Vec<Seen>, Ascending), Error> {
+    let batches = items.par_chunks(4 * BATCH_ROWS).map(|items| {
+        let mut sink = Survey::new(home.ordinals());
+        items.iter().try_for_each(|item| sink.add(&S::row(item.value()))).map(|()| (sink.seen, sink.foreign))
     });
-    let mut found = batches.collect::<Result<Vec<_>, _>>()?.concat();
-    found.par_sort_unstable();
-    found.dedup();
-    Ok(found.into())
+    let (seen, foreign): (Vec<_>, Vec<_>) = batches.collect::<Result<_, Error>>()?;
+    let mut foreign = foreign.concat();
+    foreign.par_sort_unstable();
+    foreign.dedup();
+    Ok((seen.into_iter().fold(Vec::new(), seen_in_either), foreign.into()))
+}
+
+fn seen_in_either(a: Vec<Seen>, b: Vec<Seen>) -> Vec<Seen> {
+    a.into_iter().zip_longest(b).map(|both| both.reduce(Seen::or)).collect()
 }
 
 struct Names(Vec<Option<&'static str>>);
@@ -260,18 +272,45 @@ impl RowSink<'static> for Names {
     }
 }
 
-struct Foreign {
+struct Survey {
     own: Range<u64>,
-    found: Vec<u64>,
+    foreign: Vec<u64>,
+    seen: Vec<Seen>,
+    column: usize,
+    /// Whether the cell that is being made names a vertex.
+    names_vertex: bool,
 }
 
-impl RowSink<'static> for Foreign {
-    fn cell(&mut self, _: Option<&'static str>, _: Cell<'_>) {}
+impl Survey {
+    fn new(own: Range<u64>) -> Self {
+        Self { own, foreign: Vec::new(), seen: Vec::new(), column: 0, names_vertex: false }
+    }
 
-    fn vertex(&mut self, ordinal: u64) -> Cell<'static> {
-        if !self.own.contains(&ordinal) && self.found.last() != Some(&ordinal) {
-            self.found.push(ordinal);
+    #[inline(always)]
+    fn add(&mut self, row: &impl Serialize) -> Result<(), Error> {
+        self.column = 0;
+        flatten(row, self)
+    }
+}
+
+impl RowSink<'static> for Survey {
+    #[inline(always)]
+    fn cell(&mut self, _: Option<&'static str>, cell: Cell<'_>) {
+        let is_vertex = std::mem::take(&mut self.names_vertex) && matches!(cell, Cell::Empty);
+        let kind = if is_vertex { Seen::VERTEX } else { Seen::of(&cell) };
+        match self.seen.get_mut(self.column) {
+            Some(seen) => *seen = seen.or(kind),
+            None => self.seen.push(kind),
         }
+        self.column += 1;
+    }
+
+    #[inline(always)]
+    fn vertex(&mut self, ordinal: u64) -> Cell<'static> {
+        if !self.own.contains(&ordinal) && self.foreign.last() != Some(&ordinal) {
+            self.foreign.push(ordinal);
+        }
+        self.names_vertex = true;
         Cell::Empty
     }
 }

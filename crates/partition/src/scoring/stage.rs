@@ -30,8 +30,13 @@ impl Survey<'_> {
             edges: share.fold(Vec::new, |chunks, chunk| chunks.push(both_ways(chunk))).into_iter().flatten().collect(),
         });
         let facts = Facts { undirected: true, weighted: false, ..self.facts };
-        let numbered =
-            Numbered { facts, homes: self.homes.clone(), shares: shares.collect(), columns: Default::default() };
+        let numbered = Numbered {
+            facts,
+            homes: self.homes.clone(),
+            shares: shares.collect(),
+            columns: Default::default(),
+            repairs: Default::default(),
+        };
         let rules = Some(Policy::new("streams", WholeStreams, Source));
         let options = CutOptions { rules, ..CutOptions::into_parts(self.exchange.partitions()) };
         let mut stage = crate::build(self.exchange, numbered, &options, Needs::NONE)?;

@@ -14,7 +14,7 @@ use super::worker::{self, Hostings};
 use crate::CutOptions;
 
 /// The options that name files, which are told apart by their state or do not affect the result.
-const FILES: [&str; 6] = ["edges", "vertices", "output", "top", "edges_out", "stats"];
+const FILES: [&str; 7] = ["edges", "vertices", "output", "output_format", "top", "edges_out", "stats"];
 
 /// What a worker is told of the job.
 #[derive(Serialize, Deserialize)]

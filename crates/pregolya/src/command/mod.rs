@@ -1,6 +1,7 @@
 //! Turns an algorithm into a command with all of pregolya's options. The built-in commands are made the same way.
 
 mod display;
+mod info;
 mod invocation;
 mod lead;
 mod options;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 use itertools::Itertools;
 use pregolya_io::Output;
 
+pub use self::info::InfoCommand;
 pub use self::invocation::parse_with;
 use self::options::{Options, Task};
 pub use self::partition::PartitionCommand;
@@ -110,7 +112,9 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
                 );
             }
             let tables = options.output_file().into_iter().chain(&self.edges_out);
-            Ok(tables.filter(|_| writer.is_none()).try_for_each(|path| Output::check_format(path))?)
+            Ok(tables
+                .filter(|_| writer.is_none())
+                .try_for_each(|path| Output::check_format(path, options.output_format))?)
         };
         // Needs last as long as the process, and so does this command.
         let kept = self.keep.iter().map(|name| &*String::leak(name.clone()));

@@ -6,26 +6,33 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pregolya_cluster::launch::OUT_OF_MEMORY;
 use pregolya_exchange::{Exchange, Phase, Progress};
-use pregolya_io::{Cause, Output};
+use pregolya_io::{Cause, Output, OutputFormat};
 
 use super::display::Display;
 use super::invocation::INVOCATION;
 use super::lead::{Inputs, Lead, Program};
 use super::running::Running;
 use super::session::{Finished, Session, pool, unless_unwanted};
+use crate::memory::Guard;
 use crate::{Error, Loader, ProgramError, Reader};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The edge file or URL: CSV, TSV, text split on blanks, Matrix Market, METIS or DIMACS, perhaps in gzip; a prepared
-    /// graph; or - for standard input
+    /// The edges: a file or URL in any --format, perhaps ending in .gz or .zst; a folder of part files, or a glob in
+    /// quotes; a prepared graph; or - for standard input
     #[arg(value_name = "EDGES")]
     pub edges: PathBuf,
-    /// Write the result to this file or URL, such as a .csv or .tsv; or, if it ends in /, to a folder with a file for
+    #[arg(hide = true)]
+    more_files: Vec<PathBuf>,
+    /// Write the result to this file or URL, such as a .csv, .parquet or .jsonl; or, if it ends in /, to a folder with a file for
     /// each partition. Without it, a pipe gets all rows and a terminal gets a summary
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
+    /// The format of the result, whatever its name says
+    #[arg(long, value_name = "FORMAT", help_heading = "Output")]
+    pub output_format: Option<OutputFormat>,
     /// Give only the N rows with the largest values, or the N largest groups with their sizes
     #[arg(long, value_name = "N", help_heading = "Output")]
     pub top: Option<usize>,
@@ -57,12 +64,22 @@ impl Options {
             work(&mut session).and_then(|()| session.finish())
         };
         if let Some(hostings) = INVOCATION.get().and_then(|invocation| invocation.hostings.as_ref()) {
+            let _guard = Guard::start(self.running.memory, |shortage| {
+                eprintln!("error: {shortage}");
+                std::process::exit(OUT_OF_MEMORY);
+            });
             hostings.serve(self.running.threads, |exchange| attempt(exchange, None).map(drop));
             return ExitCode::SUCCESS;
         }
         let progress = Arc::new(Progress::default());
         stop_on_signals(Arc::clone(&progress), self.running.workers.is_some() || self.running.checkpoint.is_some());
         let display = Display::start(Arc::clone(&progress));
+        let voice = display.clone();
+        let _guard = Guard::start(self.running.memory, move |shortage| {
+            voice.clear();
+            voice.say(&format!("error: {shortage}"));
+            std::process::exit(1);
+        });
         let outcome = self.check(&task).and_then(|()| {
             pool(self.running.threads)?
                 .install(|| self.lead(&task, progress, &display, |exchange| attempt(exchange, Some(&display))))
@@ -119,6 +136,11 @@ impl Options {
     }
 
     fn check(&self, task: &Task<'_>) -> Result<(), Error> {
+        if let Some(other) = self.more_files.first() {
+            let advice =
+                "to read several files, name their folder or put their glob in quotes; a result's name follows -o";
+            return Err(Cause::Unsupported(format!("there is an input already; {advice}")).in_file(other).into());
+        }
         self.running.check()?;
         self.loader.cut.check()?;
         (task.check)()?;
@@ -156,7 +178,8 @@ fn would_replace(output: &Path, other: &Path, is_result: impl Fn(&Path) -> bool)
     let whole =
         |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into());
     match (output.metadata(), other.metadata()) {
-        (Ok(a), Ok(b)) if !a.is_dir() => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        (Ok(a), Ok(b)) if !a.is_dir() && !b.is_dir() => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
+        _ if pregolya_io::storage::would_be_listed(output, other) => true,
         _ => {
             output != "-"
                 && (whole(other).starts_with(whole(output))

@@ -69,15 +69,17 @@ impl PartitionCommand {
     pub fn run(&self) -> ExitCode {
         let Loader { input, cut: options } = &self.options.loader;
         let check = || {
-            if let Some(path) =
-                self.options.output_file().filter(|path| self.lines && path.extension().is_some_and(|end| end == "gz"))
+            if let Some(path) = self
+                .options
+                .output_file()
+                .filter(|path| self.lines && path.extension().is_some_and(|end| end == "gz" || end == "zst"))
             {
                 return Err(Cause::Unsupported("--lines writes plain text; change the extension".into())
                     .in_file(path)
                     .into());
             }
-            let tables = self.options.output_file().filter(|_| !self.lines).into_iter().chain(&self.edges_out);
-            Ok(tables.map(PathBuf::as_path).try_for_each(Output::check_format)?)
+            let mut tables = self.options.output_file().filter(|_| !self.lines).into_iter().chain(&self.edges_out);
+            Ok(tables.try_for_each(|path| Output::check_format(path, self.options.output_format))?)
         };
         // Where the edges lie while they are looked at has nothing to do with the cut that is asked for.
         let is_prepared = pregolya_io::is_prepared(&self.options.edges);

@@ -19,6 +19,9 @@ pub(super) struct Running {
     /// How many threads each process uses [default: one for each core; local workers share them out]
     #[arg(long, value_name = "N", help_heading = "Running")]
     pub threads: Option<usize>,
+    /// The most memory that each process may allocate, such as 2GB; edges beyond it go to disk in TMPDIR
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Running")]
+    pub memory: Option<u64>,
     /// Run on this many worker processes: children of this one, unless --ray or --listen is given
     #[arg(long, value_name = "N", help_heading = "Running")]
     pub workers: Option<usize>,

@@ -9,9 +9,9 @@ use pregolya_io::{Cause, Output};
 
 use super::display::Display;
 use super::options::Options;
-use super::stats::{Stats, peak_memory};
+use super::stats::Stats;
 use super::summary;
-use crate::{Error, Graph, Loader, Needs, ProgramError, Summary, Table, WeightUse, Writer, plug_ins};
+use crate::{Error, Graph, Loader, Needs, ProgramError, Summary, Table, WeightUse, Writer, memory, plug_ins};
 
 pub(super) struct Session<'a> {
     options: &'a Options,
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
 
     pub fn write_file(&mut self, table: &Table<'_>, path: &Path, writer: Option<&dyn Writer>) -> Result<(), Error> {
         let written = writer.map_or_else(
-            || Output::of_table(table, path),
+            || Output::of_table(table, path, self.options.output_format),
             |writer| {
                 let mut file = Output::at_leader(self.exchange, path)?;
                 table.gathered(|table| plug_ins::write(writer, table, file.sink(), path)).map(|_| file)
@@ -90,9 +90,11 @@ impl<'a> Session<'a> {
     ) -> Result<(), Error> {
         self.exchange.progress().begin(Phase::Write, Some(table.rows()));
         let (path, top) = (self.options.output.as_deref().unwrap_or("-".as_ref()), self.options.top);
-        let to_terminal = self
-            .exchange
-            .announce(|| Ok::<_, ProgramError>(self.options.output.is_none() && io::stdout().is_terminal()))?;
+        let to_terminal = self.exchange.announce(|| {
+            Ok::<_, ProgramError>(
+                self.options.output.is_none() && self.options.output_format.is_none() && io::stdout().is_terminal(),
+            )
+        })?;
         if top.is_none() && table.places().is_none() {
             if to_terminal {
                 return self.print(&table.gathered(|table| summary::of_result(table, summary))?.unwrap_or_default());
@@ -120,9 +122,9 @@ impl<'a> Session<'a> {
 
     pub fn finish(self) -> Result<Finished, Error> {
         let Self { exchange, files, mut stats, clock, .. } = self;
-        let own = exchange.hosted().map(|_| (rayon::current_num_threads(), peak_memory()));
+        let own = exchange.hosted().map(|_| (rayon::current_num_threads(), memory::peak()));
         let most = exchange.all_reduce(own, |a, b| (a.0.max(b.0), a.1.max(b.1))).map_err(ProgramError::from)?;
-        (stats.threads, stats.peak_bytes.worker, stats.peak_bytes.coordinator) = (most.0, most.1, peak_memory());
+        (stats.threads, stats.peak_bytes.worker, stats.peak_bytes.coordinator) = (most.0, most.1, memory::peak());
         stats.seconds.write = clock.elapsed().as_secs_f64();
         Ok(Finished { files, stats })
     }

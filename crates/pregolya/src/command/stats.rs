@@ -6,6 +6,7 @@ use pregolya_cluster::Recovery;
 use serde::Serialize;
 
 use crate::Figure;
+use crate::algorithms::Census;
 use crate::loader::Loaded;
 use crate::partition::Quality;
 
@@ -23,12 +24,6 @@ pub(super) struct Peaks {
     pub coordinator: Option<u64>,
     /// Of the largest.
     pub worker: Option<u64>,
-}
-
-/// The most memory that this process has held, in bytes, where the system tells that.
-pub(super) fn peak_memory() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? << 10)
 }
 
 #[derive(Default, Serialize)]
@@ -52,6 +47,8 @@ pub(super) struct Stats {
     pub figures: BTreeMap<&'static str, Figure>,
     #[serde(flatten)]
     pub quality: Option<Quality>,
+    #[serde(flatten)]
+    pub census: Option<Census>,
 }
 
 impl Stats {

@@ -57,7 +57,7 @@ fn what_differs_from_the_declaration_is_refused() {
         ("g.col", "c x\np edge 2 1\ne 1 2\n".into(), ["g.col:2", "shortest paths"]),
         ("g.gr", "c only this\n".into(), ["g.gr", "no line with the counts"]),
         ("g.txt", format!("{PATTERN}9999999999999 9999999999999 0\n"), ["g.txt", "past the limit"]),
-        ("g.mtx", format!("{PATTERN}2 3 1\n1 1\n"), ["g.mtx:2", "bipartite"]),
+        ("g.mtx", format!("{PATTERN}2 3 1\n1 1\n"), ["g.mtx", "--bipartite"]),
         ("g.mtx", format!("{PATTERN}2 2 1\n1 1 5\n"), ["g.mtx:3", "end of the line"]),
         ("g.mtx", "%%MatrixMarket matrix array real general\n1 1\n1\n".into(), ["g.mtx", "coordinate"]),
     ];

@@ -3,6 +3,7 @@
 mod broadcast;
 mod closed_forms;
 mod declared;
+mod formats;
 mod jobs;
 mod library;
 mod one_answer;

@@ -2,11 +2,13 @@
 
 use crate::Cause;
 use crate::error::excerpt;
-use crate::read::options::Format;
+use crate::read::Format;
 use crate::read::source::{Failure, HEAD_BYTES, MAX_LINE_BYTES, Place, Source};
 
 pub(super) struct Heading {
     pub format: Format,
+    /// The rows of a matrix, and otherwise the same as the vertices.
+    pub sources: u64,
     pub vertices: u64,
     pub edges: u64,
     pub undirected: bool,
@@ -29,6 +31,9 @@ impl Heading {
             let mut place = Place { byte: (source.head.len() - head.len()) as u64, line: Some(1) };
             let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| whole || line.ends_with(b"\n"));
             for line in lines.clone() {
+                if line.contains(&0) || line.trim_ascii_end().contains(&b'\r') {
+                    return Err((place, if line.contains(&0) { Cause::NotText } else { Cause::BareCarriageReturn }));
+                }
                 if line.trim_ascii().first().is_some_and(|&first| first != comment) {
                     let banner = lines.clone().next().unwrap_or_default();
                     return Self::parse(format, banner, line, place.after(line)).map_err(|cause| (place, cause));
@@ -49,6 +54,7 @@ impl Heading {
         let numbers = |words: &[&str]| words.iter().map(|word| word.parse().ok()).collect::<Option<Vec<u64>>>();
         let plain = |vertices, edges| Self {
             format,
+            sources: vertices,
             vertices,
             edges,
             undirected: false,
@@ -79,10 +85,9 @@ impl Heading {
             (_, _, counts) => {
                 let (undirected, lacks_weights, values) = matrix_kind(banner)?;
                 match counts {
-                    Some(&[rows, columns, edges]) if rows == columns => {
-                        Ok(Self { undirected, lacks_weights, values, ..plain(rows, edges) })
+                    Some(&[sources, columns, edges]) => {
+                        Ok(Self { undirected, lacks_weights, values, sources, ..plain(columns, edges) })
                     }
-                    Some([_, _, _]) => Err(Cause::TwoSided),
                     _ => Err(expected("the counts of rows, columns and entries")),
                 }
             }

@@ -8,8 +8,8 @@ use super::heading::Heading;
 use super::words::Words;
 use crate::Cause;
 use crate::error::excerpt;
+use crate::read::Format;
 use crate::read::fields::Text;
-use crate::read::options::Format;
 use crate::read::scan::Lines;
 use crate::read::source::{Failure, Piece};
 use crate::rows::RowWriter;
@@ -27,15 +27,15 @@ impl<'a> Records<'a> {
         Self { heading, weighted, lines: 0.into(), unmatched: 0.into() }
     }
 
-    /// An id and the values after it.
+    /// An id and its weight, or why that is of no use.
     #[inline(always)]
-    fn target(&self, words: &mut Words<'_>) -> Result<(u64, f64), Cause> {
+    fn target(&self, words: &mut Words<'_>) -> Result<(u64, Result<f64, Cause>), Cause> {
         let id = words.id(self.heading.vertices)?;
         if self.weighted {
-            return Ok((id, words.weight()?));
+            return Ok((id, words.weight()));
         }
         (0..self.heading.values).try_for_each(|_| words.skip_value())?;
-        Ok((id, 1.0))
+        Ok((id, Ok(1.0)))
     }
 }
 
@@ -55,7 +55,7 @@ pub(super) struct Entries<'a>(pub &'a Records<'a>);
 
 impl Lines for Entries<'_> {
     fn parse(&self, piece: Piece<'_>, _: u64, writer: &mut RowWriter<'_>) -> Result<(), Failure> {
-        let Heading { format, vertices, .. } = *self.0.heading;
+        let Heading { format, sources, .. } = *self.0.heading;
         let unexpected =
             |wanted, word: &[u8]| Err(Cause::Malformed(format!("expected {wanted}, found {:?}", excerpt(word))));
         for_each_line(piece, |words| {
@@ -65,8 +65,11 @@ impl Lines for Entries<'_> {
                 (Format::Dimacs, _) => return unexpected("an arc such as `a 1 2 7`", words.word()),
                 _ => {}
             }
-            let (source, (target, weight)) = (words.id(vertices)?, self.0.target(words)?);
-            writer.push_integers([source, target], weight);
+            let (source, (target, weight)) = (words.id(sources)?, self.0.target(words)?);
+            match weight {
+                Ok(weight) => writer.push_integers([source, target], weight),
+                Err(cause) => writer.bad_row(cause)?,
+            }
             if words.peek().is_some() { unexpected("the end of the line", words.word()) } else { Ok(()) }
         })
     }
@@ -101,7 +104,13 @@ impl Lines for Adjacencies<'_> {
             }
             (0..vertex_values).try_for_each(|_| words.skip_value())?;
             while words.peek().is_some() {
-                let (target, weight) = self.0.target(words)?;
+                let (target, weight) = match self.0.target(words)? {
+                    (target, Ok(weight)) => (target, weight),
+                    (target, Err(cause)) => {
+                        (source <= target).then(|| writer.bad_row(cause)).transpose()?;
+                        continue;
+                    }
+                };
                 let hash =
                     mix(source.min(target).rotate_left(32) ^ source.max(target) ^ weight.to_bits().rotate_left(7));
                 unmatched = unmatched.wrapping_add(hash.wrapping_mul(source.cmp(&target) as i64 as u64));

@@ -1,28 +1,26 @@
 //! Everything that is decided about a table from its first lines, before it is read in parallel.
 
-use std::path::Path;
+use pregolya_graph::{IdType, parse_integer};
 
-use pregolya_graph::{Needs, parse_integer};
-
-use super::columns::{Chooser, Columns};
+use super::Precedent;
 use super::dialect::{Dialect, SampleRow, sample};
-use super::fields::{Separator, Text, number};
 use super::header::{self, FirstRow};
-use super::names;
-use super::options::{Format, Kind, ReadOptions};
-use super::source::{Failure, HEAD_BYTES, MAX_LINE_BYTES, Place, Source, padded};
 use crate::Cause;
 use crate::error::excerpt;
+use crate::read::columns::{Chooser, Columns};
+use crate::read::fields::{Separator, Text, number};
+use crate::read::format::BYTE_ORDER_MARK;
+use crate::read::options::{Kind, ReadOptions, TableOptions};
+use crate::read::part::{Request, Siblings, Understood};
+use crate::read::source::{Failure, HEAD_BYTES, MAX_LINE_BYTES, Place, Source, padded};
+use crate::read::{Format, names};
 
 pub(super) struct Plan {
     pub dialect: Dialect,
     pub columns: Columns,
-    /// The other columns that the program needs.
-    pub kept: Vec<usize>,
-    /// The position and any name of the column of weights.
-    pub weight_names: Vec<String>,
     /// How many fields a row has.
     pub width: usize,
+    pub has_header: bool,
     /// The cells of the header at the two ends, if there is one that no row could be mistaken for.
     pub header_ids: Option<[Vec<u8>; 2]>,
     /// Whether the weights are seen to have decimal commas, so that a point could mark thousands.
@@ -30,26 +28,33 @@ pub(super) struct Plan {
     /// Where the rows start, after the first if that is in doubt.
     pub rows_start: Place,
     pub doubt: Option<Doubt>,
-    /// The format and columns, in words.
-    pub description: String,
+    pub understood: Understood,
 }
 
 /// A first row that is read as `first_row` says, provided that the rest of the edges bear that out.
 pub(super) struct Doubt {
     pub first_row: FirstRow,
-    pub ids: [String; 2],
+    pub ids: [Vec<u8>; 2],
     pub start: Place,
     pub bytes: Vec<u8>,
 }
 
-pub(super) struct Request<'a> {
-    pub path: &'a Path,
-    pub kind: Kind,
-    pub options: &'a ReadOptions,
-    pub needs: Needs,
+pub(super) struct Planner<'a> {
+    request: &'a Request<'a>,
+    said: TableOptions,
+    siblings: Siblings<'a>,
 }
 
-impl Request<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(request: &'a Request<'a>, format: Option<Format>, siblings: Siblings<'a>) -> Self {
+        let mut said = TableOptions { format, ..request.options.of(request.kind) };
+        if let Some(Precedent { format, separator, .. }) = siblings.precedent {
+            said.format = Some(format);
+            said.separator = if let Separator::Csv(separator) = separator { Some(separator) } else { None };
+        }
+        Self { request, said, siblings }
+    }
+
     pub fn plan(&self, source: &mut Source) -> Result<Plan, Failure> {
         let mut len = HEAD_BYTES;
         loop {
@@ -58,7 +63,7 @@ impl Request<'_> {
             // With no line end in sight, the bytes still tell what kind of file this is.
             let end = memchr::memrchr(b'\n', &head).filter(|_| !whole).map_or(head.len(), |at| at + 1);
             let text = padded(&mut head, 0, end);
-            let dialect = Dialect::detect(self.path, text, self.kind, &self.options.of(self.kind))?;
+            let dialect = Dialect::detect(&source.path, text, self.request, &self.said)?;
             let (rows, failure) = sample(text, dialect.body, dialect.separator);
             let cut_short = !whole && rows.len() < 2 && matches!(failure, None | Some((_, Cause::UnclosedQuote)));
             match failure {
@@ -73,7 +78,7 @@ impl Request<'_> {
     }
 
     fn plan_rows(&self, text: Text<'_>, mut dialect: Dialect, rows: &[SampleRow]) -> Result<Plan, Failure> {
-        let (kind, options) = (self.kind, self.options);
+        let kind = self.request.kind;
         let given = self.given_names();
         let unsettled = |row: &SampleRow| {
             let cause = Cause::HeaderUnsettled {
@@ -82,21 +87,19 @@ impl Request<'_> {
             };
             (place(text, row.start), cause)
         };
-        let title = header::title_rows(rows, &dialect, kind, &given, options.of(kind).header);
+        let title = header::title_rows(rows, &dialect, kind, &given, self.said.header);
         let rows = &rows[title.map_err(|row| unsettled(&rows[row]))?..];
         let Some(first) = rows.first() else {
-            let (columns, rows_start, description) = (Columns::default(), place(text, text.end), "no rows".into());
             return Ok(Plan {
                 dialect,
-                columns,
-                kept: Vec::new(),
-                weight_names: Vec::new(),
+                columns: Columns::default(),
                 width: 0,
+                has_header: false,
                 header_ids: None,
                 decimal_comma: false,
-                rows_start,
+                rows_start: place(text, text.end),
                 doubt: None,
-                description,
+                understood: self.request.of_no_rows(),
             });
         };
         let start = place(text, first.start);
@@ -112,26 +115,17 @@ impl Request<'_> {
                 Cause::FieldCount { expected: kind.ids(), found: first.cells.len(), row: excerpt(row) },
             ));
         }
-        let first_row = match options.of(kind).header {
-            Some(true) => FirstRow::Header,
-            Some(false) => FirstRow::Data,
-            None => {
-                let by_position = Chooser { cells: &first.cells, is_header: false }.ends(kind, options);
-                header::judge(rows, &dialect, kind, &given, &by_position.unwrap_or([0, 1]))
-            }
-        };
+        let first_row = self.first_row(rows, row, &dialect, &given);
         if first_row == FirstRow::Unsettled {
             return Err(unsettled(first));
         }
         let chooser = Chooser { cells: &first.cells, is_header: first_row.names_columns() };
-        let columns = chooser.choose(kind, options, self.needs.weights, &dialect).map_err(|cause| (start, cause))?;
-        let kept = self
-            .kept_names()
-            .iter()
-            .map(|name| chooser.needed(name))
-            .collect::<Result<_, _>>()
-            .map_err(|cause| (start, cause))?;
-        let ids = columns.ends.map(|column| first.cells[column].clone());
+        let third_is_weight = match dialect.format {
+            Format::Konect => dialect.has_own_weights && first.cells.len() >= 3,
+            _ => !chooser.is_header && first.cells.len() == 3,
+        };
+        let columns = chooser.choose(self.request, third_is_weight).map_err(|cause| (start, cause))?;
+        let ids = columns.ids(|column| first.cells[column].as_bytes().into()).map(|id| id.into_owned());
         if dialect.separator == Separator::Tabs(0) {
             dialect.separator = Separator::Tabs(first.cells.len());
         }
@@ -145,16 +139,17 @@ impl Request<'_> {
                 .chain(&first.cells[column..=column])
                 .any(|cell| cell.contains(',') && number(cell.as_bytes(), true).is_some())
         };
+        let mut understood = self.request.understood(&describe(&dialect), &chooser, &columns, IdType::Unstated);
+        (understood.undirected, understood.columns.decimal_comma) =
+            (dialect.undirected, dialect.separator.allows_decimal_comma());
         Ok(Plan {
             decimal_comma: dialect.separator.allows_decimal_comma() && columns.weight.is_some_and(has_comma),
-            description: describe(&dialect, &chooser, columns),
+            understood,
             dialect,
             columns,
-            kept,
-            weight_names: columns.weight.iter().flat_map(|&column| chooser.names(column)).collect(),
+            has_header: chooser.is_header,
             width: first.cells.len(),
-            header_ids: (chooser.is_header && parse_integer(ids[0].as_bytes()).is_none())
-                .then(|| ids.clone().map(String::into_bytes)),
+            header_ids: (chooser.is_header && parse_integer(&ids[0]).is_none()).then(|| ids.clone()),
             rows_start: if first_row == FirstRow::Data { start } else { start.after(row) },
             doubt: matches!(first_row, FirstRow::HeaderIfNew | FirstRow::DataIfSeen).then(|| Doubt {
                 first_row,
@@ -165,19 +160,32 @@ impl Request<'_> {
         })
     }
 
-    fn kept_names(&self) -> &'static [&'static str] {
-        if self.kind == Kind::Edges { self.needs.edge_columns } else { self.needs.vertex_columns }
+    fn first_row(&self, rows: &[SampleRow], row: &[u8], dialect: &Dialect, given: &[&str]) -> FirstRow {
+        let Request { kind, options, .. } = *self.request;
+        let Siblings { precedent, next_head } = self.siblings;
+        let by_position = Chooser { cells: &rows[0].cells, is_header: false }.ends(kind, options).unwrap_or([0, 1]);
+        let judged = || header::judge(rows, dialect, kind, given, &by_position);
+        let starts_next_too = next_head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(next_head).starts_with(row);
+        match (self.said.header, precedent.map(|precedent| precedent.has_header)) {
+            (Some(true), _) | (None, Some(true)) => FirstRow::Header,
+            (Some(false), _) => FirstRow::Data,
+            // One that has a header where the first has none is refused for that.
+            (None, Some(false)) if judged().names_columns() => FirstRow::Header,
+            (None, Some(false)) => FirstRow::Data,
+            (None, None) if starts_next_too && judged() == FirstRow::DataIfSeen => FirstRow::HeaderIfNew,
+            (None, None) => judged(),
+        }
     }
 
     /// The columns that the options or the program give by name.
     fn given_names(&self) -> Vec<&str> {
-        let ReadOptions { src, dst, weight, vertices_id, .. } = self.options;
-        let given = if self.kind == Kind::Edges { vec![src, dst, weight] } else { vec![vertices_id] };
+        let ReadOptions { src, dst, weight, vertices_id, .. } = self.request.options;
+        let given = if self.request.kind == Kind::Edges { vec![src, dst, weight] } else { vec![vertices_id] };
         given
             .into_iter()
             .flatten()
-            .map(String::as_str)
-            .chain(self.kept_names().iter().copied())
+            .flat_map(|names| names.split(','))
+            .chain(self.request.kept_names().iter().copied())
             .filter(|name| name.parse::<i64>().is_err())
             .collect()
     }
@@ -187,15 +195,10 @@ fn place(text: Text<'_>, at: usize) -> Place {
     Place { byte: 0, line: Some(1) }.after(&text.bytes[..at])
 }
 
-fn describe(dialect: &Dialect, chooser: &Chooser<'_>, columns: Columns) -> String {
-    let format = match (dialect.format, dialect.separator) {
+fn describe(dialect: &Dialect) -> String {
+    match (dialect.format, dialect.separator) {
         (_, Separator::Csv(b',')) => "csv".into(),
         (_, Separator::Csv(separator)) => format!("csv separated by {:?}", char::from(separator)),
-        (Format::Konect, _) => "konect".into(),
-        _ => "text".to_owned(),
-    };
-    let [source, target] = columns.ends.map(|column| chooser.show(column));
-    let ends = if source == target { format!("ids in {source}") } else { format!("{source} to {target}") };
-    let weight = columns.weight.map(|column| format!(", weight {}", chooser.show(column))).unwrap_or_default();
-    format!("{format}, {ends}{weight}")
+        (format, _) => format.to_string(),
+    }
 }

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::fields::{Separator, Text, number};
-use super::names;
-use super::options::{Format, Kind, TableOptions};
-use super::source::Failure;
-use super::source::Place;
 use crate::Cause;
 use crate::error::excerpt;
-
-const PACKED: &str = "tar, zip, zstd, bzip2 and xz";
+use crate::read::Format;
+use crate::read::fields::{Separator, Text, number};
+use crate::read::names;
+use crate::read::options::{Kind, ReadOptions, TableOptions};
+use crate::read::part::Request;
+use crate::read::source::Failure;
+use crate::read::source::Place;
 
 const SAMPLED_ROWS: usize = 500;
 
@@ -35,17 +35,11 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    pub fn detect(path: &Path, text: Text<'_>, kind: Kind, options: &TableOptions) -> Result<Self, Failure> {
+    pub fn detect(path: &Path, text: Text<'_>, request: &Request<'_>, options: &TableOptions) -> Result<Self, Failure> {
         let head = &text.bytes[..text.end];
         let fail = |at: usize, cause| Err((Place { byte: 0, line: Some(1) }.after(&head[..at]), cause));
         let (extension, _) = crate::extension(path);
-        let format = options.format.or(options.separator.map(|_| Format::Csv));
-        let format = format.or_else(|| super::declared::format_of(&extension, head));
-        if let Some(name) = unread_format(&extension).filter(|_| format.is_none()) {
-            let remedy = if name == PACKED { "unpack this one" } else { "export the table as CSV" };
-            let advice = format!("{remedy} or, if it is CSV or text already, pass --format");
-            return fail(0, Cause::Unsupported(format!("{name} files cannot be read; {advice}")));
-        }
+        let Request { kind, options: &ReadOptions { bipartite, .. }, .. } = *request;
         if crate::prepared::starts_as_prepared(head) {
             return fail(
                 0,
@@ -68,7 +62,7 @@ impl Dialect {
         let opening = comments.iter().map(|line| String::from_utf8_lossy(line).to_lowercase()).collect_vec();
         let banner = opening.first().and_then(|line| line.strip_prefix('%')).unwrap_or_default();
         let banner = banner.split([' ', '\t', ',', '\r', '\n']).filter(|word| !word.is_empty()).collect_vec();
-        let format = format.unwrap_or(match extension.as_str() {
+        let format = options.format.unwrap_or(match extension.as_str() {
             "csv" | "tsv" => Format::Csv,
             _ if matches!(banner.first(), Some(&("sym" | "asym" | "bip"))) => Format::Konect,
             "txt" | "el" | "wel" | "e" | "v" => Format::Text,
@@ -77,14 +71,14 @@ impl Dialect {
             _ => Format::Text,
         });
         let konect = |word: usize| banner.get(word).copied().filter(|_| format == Format::Konect);
-        if konect(0) == Some("bip") {
+        if konect(0) == Some("bip") && !bipartite {
             return fail(0, Cause::TwoSided);
         }
         let says_undirected = |line: &String| line.trim_start_matches(['#', ' ']).starts_with("undirected graph");
         let mut dialect = Self {
             format,
             separator: Separator::Blanks,
-            undirected: konect(0) == Some("sym") || opening.iter().any(says_undirected),
+            undirected: matches!(konect(0), Some("sym" | "bip")) || opening.iter().any(says_undirected),
             has_own_weights: konect(1).is_some_and(|word| word != "unweighted"),
             body,
         };
@@ -102,8 +96,7 @@ impl Dialect {
                 return fail(body, Cause::LooksLikeCsv(excerpt(first_row)));
             }
             Format::Text if first_row.contains(&b'\t') => dialect.separator = Separator::Tabs(0),
-            Format::Text | Format::Konect => {}
-            _ => return fail(0, Cause::Unsupported(format!("a vertex table cannot be a {format} file"))),
+            _ => {}
         }
         Ok(dialect)
     }
@@ -134,19 +127,6 @@ pub(super) fn sample(
 #[inline]
 pub(super) fn is_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start().first(), Some(b'#' | b'%'))
-}
-
-/// Formats that would be misread as text.
-fn unread_format(extension: &str) -> Option<&'static str> {
-    Some(match extension {
-        "parquet" => "Parquet",
-        "arrow" | "feather" | "ipc" => "Arrow",
-        "json" | "jsonl" | "ndjson" => "JSON",
-        "graphml" | "gexf" | "xml" | "gml" | "dot" | "net" => "GraphML, GEXF, GML, DOT and Pajek",
-        "xlsx" | "xls" | "ods" => "Spreadsheet",
-        "zst" | "zip" | "bz2" | "xz" | "tar" | "tgz" => PACKED,
-        _ => return None,
-    })
 }
 
 /// Whether a row has quoted fields, or a separator where it cannot be part of both ids alike.

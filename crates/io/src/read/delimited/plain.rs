@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use pregolya_graph::{leading_integer, leading_pair};
 
-use super::fields::{Separator, Text};
 use super::plan::Plan;
+use crate::read::fields::{Separator, Text};
 use crate::rows::{RowWriter, usable_weight};
 
 /// Rows as programs write them: the two ids side by side, single separators, and no quotes or stray blanks.
@@ -37,7 +37,11 @@ impl<'a> PlainShape<'a> {
             weight: plan.columns.weight.map(|column| column.checked_sub(after).ok_or(())).transpose().ok()?,
             header_target: plan.header_ids.as_ref().map_or(&[], |ids| &ids[1]),
         };
-        (source.abs_diff(target) == 1 && !plan.decimal_comma && plan.kept.is_empty()).then_some(shape)
+        (source.abs_diff(target) == 1
+            && !plan.decimal_comma
+            && plan.columns.kept.is_empty()
+            && !plan.columns.is_compound())
+        .then_some(shape)
     }
 
     /// Reads rows of two short integers, one from each lane in turn, and moves the lanes' starts past them. Where a

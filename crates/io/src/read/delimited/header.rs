@@ -3,9 +3,10 @@
 use pregolya_graph::parse_integer;
 
 use super::dialect::{Dialect, SampleRow};
-use super::fields::number;
-use super::names::{self, MAX_TITLE_ROWS};
-use super::options::{Format, Kind};
+use crate::read::Format;
+use crate::read::fields::number;
+use crate::read::names::{self, MAX_TITLE_ROWS};
+use crate::read::options::Kind;
 
 /// A text file has a header only by its names. But words above this many rows of numbers are hardly an edge either.
 const CONVINCING_ROWS: usize = 20;

@@ -1,16 +1,17 @@
 //! Turns a piece of text into rows.
 
-use pregolya_graph::{CELL_SEPARATOR, parse_integer};
+use pregolya_graph::parse_integer;
 
 use super::dialect::is_comment;
-use super::fields::{Field, Separator, Text, number};
-use super::options::Format;
 use super::plain::PlainShape;
 use super::plan::Plan;
-use super::scan::Lines;
-use super::source::{Failure, MAX_LINE_BYTES, Piece};
 use crate::Cause;
 use crate::error::excerpt;
+use crate::read::Format;
+use crate::read::fields::{Field, Separator, Text, number};
+use crate::read::format::BYTE_ORDER_MARK;
+use crate::read::scan::Lines;
+use crate::read::source::{Failure, MAX_LINE_BYTES, Piece};
 use crate::rows::{RowWriter, usable_weight};
 
 impl Lines for Plan {
@@ -59,37 +60,43 @@ impl Parser<'_, '_> {
     /// Reads any row, and gives the start of the next.
     #[inline]
     fn parse_row(&mut self, text: Text<'_>, at: usize, ascii: bool) -> Result<usize, Cause> {
-        let Plan { dialect, columns, kept, width, header_ids, .. } = self.plan;
-        let next = dialect.separator.split(text, at, &mut self.fields)?;
-        let (row, fields) = (&text.bytes[at..next], &self.fields[..]);
+        let next = self.plan.dialect.separator.split(text, at, &mut self.fields)?;
+        self.take_fields(text, &text.bytes[at..next], ascii).or_else(|cause| self.writer.bad_row(cause))?;
+        Ok(next)
+    }
+
+    #[inline]
+    fn take_fields(&mut self, text: Text<'_>, row: &[u8], ascii: bool) -> Result<(), Cause> {
+        let (Plan { dialect, columns, width, header_ids, .. }, fields) = (self.plan, &self.fields[..]);
         if row.len() > MAX_LINE_BYTES {
             return Err(Cause::LineTooLong);
         }
         if fields.iter().all(|field| field.is_empty()) {
-            return Ok(next);
+            return Ok(());
         }
         if dialect.format != Format::Csv && is_comment(row) {
-            return if fields.len() == *width { Err(Cause::CommentOrRow(excerpt(row))) } else { Ok(next) };
+            return if fields.len() == *width { Err(Cause::CommentOrRow(excerpt(row))) } else { Ok(()) };
         }
         let fits = match dialect.format {
             Format::Csv => fields.len() == *width,
             // KONECT leaves out the trailing columns of some rows.
-            Format::Konect => columns.ends.iter().chain(&columns.weight).all(|&column| column < fields.len()),
+            Format::Konect => columns.of_ids().chain(columns.weight).all(|column| column < fields.len()),
             _ => fields.len() >= *width,
         };
         if !fits {
             return Err(Cause::FieldCount { expected: *width, found: fields.len(), row: excerpt(row) });
         }
-        let (source, target) = (fields[columns.ends[0]].bytes(text), fields[columns.ends[1]].bytes(text));
+        let cell = |column: usize| fields.get(column).map(|field| field.bytes(text)).unwrap_or_default();
+        let [source, target] = columns.ids(cell);
+        if !ascii && row.starts_with(BYTE_ORDER_MARK) {
+            return Err(Cause::JoinedFiles);
+        }
         for id in [&*source, &*target] {
             if id.is_empty() {
                 return Err(Cause::EmptyId(excerpt(row)));
             }
             if !ascii && (id.contains(&0) || std::str::from_utf8(id).is_err()) {
                 return Err(Cause::NotText);
-            }
-            if !ascii && id.starts_with("\u{feff}".as_bytes()) {
-                return Err(Cause::JoinedFiles);
             }
             if dialect.separator == Separator::Blanks && id[0] == b'"' && !id[1..].ends_with(b"\"") {
                 return Err(Cause::LooksLikeCsv(excerpt(row)));
@@ -111,14 +118,6 @@ impl Parser<'_, '_> {
                 .filter(|_| !(self.plan.decimal_comma && field.contains(&b'.')))
                 .ok_or_else(|| Cause::BadWeight(excerpt(&field)))
         })?;
-        self.record.clear();
-        for &column in kept {
-            let cell = fields.get(column).map(|field| field.bytes(text)).unwrap_or_default();
-            self.record +=
-                std::str::from_utf8(&cell).ok().filter(|cell| !cell.contains(CELL_SEPARATOR)).ok_or(Cause::NotText)?;
-            self.record.push(CELL_SEPARATOR);
-        }
-        self.writer.push(&source, &target, weight, self.record.strip_suffix(CELL_SEPARATOR))?;
-        Ok(next)
+        self.writer.push(&source, &target, weight, columns.record(cell, &mut self.record)?)
     }
 }
