@@ -37,6 +37,8 @@ def main() -> int:
     env = os.environ | {
         "PATH": f"{Path(sys.argv[1]).resolve().parent}{os.pathsep}{os.environ['PATH']}",
         "PREGOLYA_GIT": ROOT.as_uri(),
+        "CARGO_PROFILE_DEV_DEBUG": "false",
+        "CARGO_INCREMENTAL": "0",
         "CARGO_TARGET_DIR": str(ROOT / "target/guide"),
     }
     verdicts = []

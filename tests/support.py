@@ -15,7 +15,7 @@ PATIENCE = 120
 
 def command(line):
     """The words of a command line, whose first is a built-in command or an example."""
-    first, *rest = line.split()
+    first, *rest = line.split() if isinstance(line, str) else line
     example = first.removeprefix("example:")
     return [PREGOLYA, first, *rest] if example == first else [str(ROOT / "target/debug/examples" / example), *rest]
 

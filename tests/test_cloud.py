@@ -6,8 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import polars
 import pytest
+from programs import PageRank, dying
 from support import refusal, run, statistics, until, write_graph
+
+from pregolya import Graph
 
 
 @pytest.fixture(scope="module")
@@ -124,3 +128,21 @@ def test_a_run_survives_the_removal_of_a_node(bucket, cluster, start, long_run):
     running.succeeds()
     assert Path("out.csv").read_bytes() == expected
     assert [recovery["recomputed_partitions"] for recovery in statistics()["recoveries"]] == [2]
+
+
+def test_folders_and_globs_of_parquet_are_read_from_a_bucket(bucket):
+    write_graph("edges.csv", 2000, 9000)
+    expected = run("components edges.csv")
+    run("components edges.csv --partitions 3 -o s3://graphs/labels.parquet/")
+    for edges in ("labels.parquet", "labels.parquet/ --workers 2", "lab*/part-*.parquet"):
+        assert run(f"components s3://graphs/{edges}") == expected
+
+
+def test_a_frame_and_a_python_program_go_to_ray_and_survive_a_killed_worker(bucket, cluster, tmp_path):
+    write_graph("edges.csv", 2000, 9000)
+    saving = {"checkpoint": "s3://graphs/saved", "checkpoint_every": 5}
+    with Graph(polars.read_csv("edges.csv"), workers=2, ray=cluster.address, **saving) as graph:
+        assert graph.leiden().to_dict() == Graph("edges.csv").leiden().to_dict()
+        result = graph.run(dying(PageRank, str(tmp_path / "fuse")))
+    assert result.to_dict() == Graph("edges.csv").run(PageRank()).to_dict() and result.stats["recoveries"]
+    assert contents(bucket, "saved") == {}

@@ -136,6 +136,10 @@ impl<L: Label> PartitionProgram for Propagate<L> {
         Ok(if changed && *rounds < self.0 { Next::Superstep } else { Next::Finish })
     }
 
+    fn supersteps_left(&self, rounds: &u64, _: u64) -> Option<u64> {
+        self.0.checked_sub(*rounds)
+    }
+
     fn finish(&self, partition: &Partition, [labels, _]: Self::State) -> Vec<Ordinal> {
         parallel::collect(partition.masters().len(), |master| Ordinal(labels[master as usize].into()))
     }

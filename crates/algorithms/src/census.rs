@@ -1,6 +1,6 @@
 //! Figures of a whole graph: its degrees, loops and repeated edges.
 
-use pregolya_engine::{Engine, Error, Graph, Needs, Partition, Weight, parallel, with_layouts};
+use pregolya_engine::{Adjacency, Buffer, Engine, Error, Graph, Needs, Partition, Weight, parallel, with_layouts};
 use serde::{Deserialize, Serialize};
 
 /// How many edges the vertices have, in one direction.
@@ -13,6 +13,16 @@ pub struct Degrees {
 }
 
 impl Degrees {
+    /// The out-degrees of a graph in any layout.
+    pub fn of(graph: &Graph) -> Result<Self, Error> {
+        let of_masters = |degrees: &Buffer<u32>| {
+            let mut counts = Self::default();
+            degrees.iter().for_each(|&degree| counts.count(degree.into()));
+            counts
+        };
+        Ok(graph.exchange().all_reduce(graph.count_out_degrees()?.iter().map(of_masters), Self::merged)?)
+    }
+
     /// Counts a vertex.
     #[inline]
     pub fn count(&mut self, degree: u64) {
@@ -66,7 +76,7 @@ impl Census {
     }
 
     /// An undirected graph has no in-edges of its own.
-    fn of_masters<W: Weight>(partition: &Partition, edges: [Option<&pregolya_engine::Adjacency<W>>; 2]) -> Self {
+    fn of_masters<W: Weight>(partition: &Partition, edges: [Option<&Adjacency<W>>; 2]) -> Self {
         let [Some(out_edges), in_edges] = edges else { return Self::default() };
         let counts = parallel::blocks(partition.masters().len(), 1 << 12, Vec::new, |targets, masters| {
             let mut census = Self::default();

@@ -11,8 +11,8 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 use pregolya_engine::{
-    Algorithm, BoundedSum, BroadcastProgram, BroadcastVertex, Engine, Error, Graph, Hint, Master, Needs, Ordinal,
-    Outcome, Summary, WeightUse,
+    Algorithm, BoundedSum, BroadcastProgram, BroadcastVertex, Combine, Engine, Error, Graph, Hint, Master, Needs,
+    Ordinal, Outcome, Summary, WeightUse,
 };
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,25 @@ pub struct Rank {
 
 /// A sum of ranks, or of their changes, which is at most 2.
 type Mass = BoundedSum<2>;
+
+#[derive(Serialize, Deserialize)]
+struct Totals {
+    change: Mass,
+    /// The rank that has no edge to follow.
+    stranded: Mass,
+}
+
+impl Combine for Totals {
+    fn identity() -> Self {
+        Self { change: Mass::identity(), stranded: Mass::identity() }
+    }
+
+    #[inline]
+    fn combine(&mut self, other: Self) {
+        self.change.combine(other.change);
+        self.stranded.combine(other.stranded);
+    }
+}
 
 const NEEDS: Needs = Needs { weights: WeightUse::IfNamed, degrees: true, ..Needs::NONE };
 
@@ -92,8 +111,7 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
     type Value = Rank;
     type Signal = S;
     type Message = Mass;
-    /// The change in the ranks, and the rank that has no edge to follow.
-    type Aggregate = (Mass, Mass);
+    type Aggregate = Totals;
     /// The rank that teleports, if not all.
     type Shared = Option<f64>;
 
@@ -118,7 +136,7 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
         let rank = self.settings.damping * received + teleported;
         let change = (rank - std::mem::replace(&mut vertex.value.rank, rank)).abs();
         let (share, stranded) = if weight > 0.0 { (rank / weight, 0.0) } else { (0.0, rank) };
-        vertex.aggregate((Mass::new(change), Mass::new(stranded)));
+        vertex.aggregate(Totals { change: Mass::new(change), stranded: Mass::new(stranded) });
         if self.settings.iterations == Some(vertex.superstep()) {
             vertex.vote_to_halt();
         } else {
@@ -131,9 +149,10 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
         share.times(weight)
     }
 
-    fn master(&self, master: &mut Master<'_, (Mass, Mass), Option<f64>>) {
+    fn master(&self, master: &mut Master<'_, Totals, Option<f64>>) {
         let PageRank { damping, tolerance, iterations, .. } = *self.settings;
-        let (Some(change), Some(stranded)) = (master.aggregated().0.get(), master.aggregated().1.get()) else {
+        let (Some(change), Some(stranded)) = (master.aggregated().change.get(), master.aggregated().stranded.get())
+        else {
             return master.fail("the ranks no longer sum to 1");
         };
         *master.shared() = Some(1.0 - damping + damping * stranded);
@@ -142,6 +161,13 @@ impl<S: Share> BroadcastProgram for Walk<'_, S> {
         if iterations.is_none() && rounds > 0.0 && error <= tolerance {
             master.stop();
         }
+    }
+
+    fn supersteps_left(&self, supersteps: u64, totals: &Totals) -> Option<u64> {
+        let PageRank { damping, tolerance, iterations, .. } = *self.settings;
+        let at_most =
+            || Some((tolerance * (1.0 - damping) / (totals.change.get()? * damping)).log(damping).ceil() as u64);
+        iterations.map_or_else(at_most, |rounds| Some(rounds.saturating_add(1).saturating_sub(supersteps)))
     }
 }
 

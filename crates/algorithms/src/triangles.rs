@@ -116,7 +116,9 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
                     list[len] = rank(other) << Self::SHIFT | u32::from(DIRECTED && mutual.contains(&position));
                     len += usize::from(rank(other) < own);
                 }
-                list[start..len].sort_unstable();
+                if DIRECTED || !state.ranks.is_empty() {
+                    list[start..len].sort_unstable();
+                }
                 *end = len;
             }
             list[..len].to_vec()

@@ -10,6 +10,7 @@ pub mod launch;
 mod net;
 mod protocol;
 mod run;
+mod vitals;
 mod worker;
 mod world;
 
@@ -17,6 +18,7 @@ pub use checkpoint::{Checkpoints, Identity, Schedule};
 pub use coordinator::{Coordinator, Recovery, Settings};
 pub use net::{Connection, Listener, Network, Secret};
 pub use run::Run;
+pub use vitals::peak_memory;
 pub use worker::{Hosting, Invitation, work};
 pub use world::{Machine, Say, World, in_background};
 

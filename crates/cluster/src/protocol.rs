@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use pregolya_exchange::Phase;
+use pregolya_exchange::{Phase, Vitals};
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Manifest;
@@ -48,7 +48,9 @@ pub(crate) enum Message {
     Welcome(WorkerId, Box<Job>),
     Table(Arc<Table>),
     Finished,
-    Progress(Phase, u64),
+    /// What is done of the phase, and of the passes under way.
+    Progress(Phase, u64, (u64, u64)),
+    Vitals(Vitals),
     Unreachable(WorkerId),
     Parcel(Label),
     /// Asks for the parcels of a round again.
@@ -90,8 +92,6 @@ pub(crate) struct Job {
     /// What to run, in the terms of whoever started it.
     pub description: Vec<u8>,
     pub attachments: Vec<(PathBuf, u64)>,
-    /// The folder of the checkpoints, and any fixed number of supersteps between them.
-    pub checkpoints: Option<(PathBuf, Option<u64>)>,
     pub log_limit: u64,
 }
 
@@ -113,6 +113,17 @@ pub(crate) struct Table {
     pub frontier: Option<u64>,
     /// Where a host that is new in this table starts: a position, and the checkpoint there unless that is the input.
     pub start: (u64, Option<Manifest>),
+    pub task: Task,
+}
+
+/// What differs between the jobs that one set of workers runs.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub number: u64,
+    /// The folder of the checkpoints, and any fixed number of supersteps between them.
+    pub checkpoints: Option<(PathBuf, Option<u64>)>,
+    /// Whether anyone looks at the workers' vitals.
+    pub is_watched: bool,
 }
 
 impl Table {

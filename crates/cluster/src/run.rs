@@ -44,6 +44,7 @@ impl Run {
         coordinator: Option<&Coordinator>,
         mut job: impl FnMut(&Exchange) -> Result<T, E>,
     ) -> Result<T, E> {
+        coordinator.iter().for_each(|coordinator| coordinator.take_up(self));
         loop {
             let (marks, from) =
                 (Arc::new(Marks::at(0)), self.checkpoints.as_ref().and_then(|checkpoints| checkpoints.latest()));
@@ -62,7 +63,7 @@ impl Run {
                     every,
                     hosted,
                     from.as_ref(),
-                    Some(Arc::clone(checkpoints)),
+                    Some((Arc::clone(checkpoints), Arc::clone(&self.progress))),
                 );
                 keeper.map(|keeper| Arc::new(keeper) as Arc<dyn Journal>)
             });

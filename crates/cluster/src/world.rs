@@ -69,7 +69,7 @@ impl Machine for ThisMachine {
 impl World {
     /// The real one.
     pub fn real() -> Result<Self, Error> {
-        let bytes = crate::launch::executable().and_then(std::fs::File::open).and_then(|file| Mapped::new(&file));
+        let bytes = crate::launch::code().and_then(std::fs::File::open).and_then(|file| Mapped::new(&file));
         Ok(Self {
             network: Arc::new(Tcp),
             machine: Arc::new(ThisMachine(Instant::now())),

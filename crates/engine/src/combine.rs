@@ -1,7 +1,8 @@
 //! Combiners and aggregators. Both are types whose values merge to the same result in any order and grouping.
 
 use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
+use pregolya_graph::FloatSum;
+use serde::{Deserialize, Serialize, Serializer};
 
 /// A value that merges with others of its type.
 ///
@@ -183,7 +184,7 @@ tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4
 /// A sum of floats that are not negative, with a total below 2^`BITS`. It is 64-bit fixed point inside, so it is as
 /// fast as a float sum and the same in any order. Each term is rounded down to a multiple of 2^(`BITS` − 64), and must
 /// itself be below half the bound.
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable, Deserialize)]
 #[repr(transparent)]
 pub struct BoundedSum<const BITS: u32>(u64);
 
@@ -212,6 +213,25 @@ impl<const BITS: u32> Combine for BoundedSum<BITS> {
     #[inline]
     fn combine(&mut self, other: Self) {
         self.0 = self.0.saturating_add(other.0);
+    }
+}
+
+/// To a person it is its value.
+impl<const BITS: u32> Serialize for BoundedSum<BITS> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() { self.get().serialize(serializer) } else { self.0.serialize(serializer) }
+    }
+}
+
+impl Combine for FloatSum {
+    #[inline]
+    fn identity() -> Self {
+        Self::zeroed()
+    }
+
+    #[inline]
+    fn combine(&mut self, other: Self) {
+        self.merge(other);
     }
 }
 

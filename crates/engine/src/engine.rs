@@ -7,9 +7,12 @@ use pregolya_exchange::{Outbox, Stepped, Track, decode, encode};
 use pregolya_graph::{Graph, Needs, Ordinal, Values};
 use pregolya_partition::{Wiring, rewired};
 
-use crate::broadcast::Broadcasting;
+use crate::broadcast::{Batching, Broadcasting, Carrier};
 use crate::guard::without_panic;
-use crate::{BroadcastProgram, Combine, Error, Handed, Next, Outcome, PartitionProgram, Round, VertexProgram, vertex};
+use crate::{
+    BatchProgram, BroadcastProgram, Combine, Error, Handed, Next, Outcome, PartitionProgram, Round, VertexProgram,
+    vertex,
+};
 
 /// Runs programs, one after another, and counts their supersteps.
 #[derive(Clone, Debug, Default)]
@@ -127,6 +130,11 @@ impl Engine {
         self.run_partitions(graph, &Broadcasting::new(program, self.takes_hints(), from)).map(Values)
     }
 
+    /// Runs a batch program as [`Engine::broadcast`] would, and gives the values of each hosted partition.
+    pub fn run_batches<P: BatchProgram>(&mut self, graph: &mut Graph, program: &P) -> Result<Vec<P::Values>, Error> {
+        self.run_partitions(graph, &Batching::new(&Carrier(program), self.takes_hints()))
+    }
+
     /// Runs a partition program to its end, and gives the output of each hosted partition.
     pub fn run_partitions<P: PartitionProgram>(
         &mut self,
@@ -170,7 +178,10 @@ impl Engine {
             Some(recalled) => recalled,
             None => {
                 let within = exchange.within_step();
-                let outputs = without_panic(|| self.run_rounds(graph, program))?;
+                let outputs = without_panic(|| self.run_rounds(graph, program));
+                // A pass that is cancelled unwinds.
+                let outputs =
+                    outputs.map_err(|error| exchange.progress().advance(0).map_or_else(Error::from, |()| error))?;
                 drop(within);
                 exchange.record(Track::Steps, &self.supersteps, &outputs);
                 (self.supersteps, outputs)
@@ -221,7 +232,10 @@ impl Engine {
             })?;
             if matches!(next, Next::Superstep | Next::Finish) {
                 self.supersteps += 1;
-                exchange.progress().advance(1)?;
+                let progress = exchange.progress();
+                progress.advance(1)?;
+                progress.expect(|| program.supersteps_left(&header, self.supersteps));
+                progress.sample(next == Next::Finish, || program.gauges(&header));
             }
             if matches!(next, Next::Finish | Next::Stop) {
                 break;

@@ -1,11 +1,11 @@
 //! A float sum without rounding error, for terms of any sign and size.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Combine;
 
 /// The exact sum of `f64` terms, rounded once when it is read. It is slower than a [`BoundedSum`](crate::BoundedSum).
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct ExactSum {
     /// The power of 2^32, counted from 2^−1074, that the first digit stands for.
     lowest: usize,
@@ -53,6 +53,18 @@ impl ExactSum {
             sum as u32
         });
         Some(digits.collect()).filter(|_| carry == 0)
+    }
+}
+
+/// To a person it is its value.
+impl Serialize for ExactSum {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { lowest, digits, special } = self;
+        if serializer.is_human_readable() {
+            self.get().serialize(serializer)
+        } else {
+            (lowest, digits, special).serialize(serializer)
+        }
     }
 }
 

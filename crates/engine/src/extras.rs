@@ -1,7 +1,8 @@
 //! What an algorithm's settings may add to its result.
 
 use pregolya_graph::{Graph, Ordinal, Values};
-use pregolya_io::{Plain, Table};
+use pregolya_io::{Plain, Shown, Table};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::Error;
 
@@ -12,6 +13,47 @@ pub enum Column {
     Counts(Values<u64>),
     /// Vertices, which are written as their ids.
     Vertices(Values<Option<Ordinal>>),
+    /// Cells whose types are known only as the program runs.
+    Scalars(Values<Scalar>),
+}
+
+/// A cell of any simple type.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Scalar {
+    /// No value.
+    #[default]
+    Empty,
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Integer(i64),
+    /// A float.
+    Float(f64),
+    /// Text.
+    Text(Box<str>),
+}
+
+/// A scalar, shown without the name of its type.
+struct Bare<'a>(&'a Scalar);
+
+impl Serialize for Bare<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Scalar::Empty => serializer.serialize_none(),
+            Scalar::Bool(value) => value.serialize(serializer),
+            Scalar::Integer(value) => value.serialize(serializer),
+            Scalar::Float(value) => value.serialize(serializer),
+            Scalar::Text(text) => text.serialize(serializer),
+        }
+    }
+}
+
+impl Shown for Scalar {
+    type Value = Self;
+
+    fn row(value: &Self) -> impl Serialize {
+        Bare(value)
+    }
 }
 
 /// Changes to the table of an algorithm's values.
@@ -32,6 +74,7 @@ impl Extras {
         for (name, column) in self.columns {
             let mut more = match column {
                 Column::Counts(counts) => Table::of_vertices::<Plain<_>>(graph, counts)?,
+                Column::Scalars(cells) => Table::of_vertices::<Scalar>(graph, cells)?,
                 Column::Vertices(vertices) => {
                     let mut ids = Table::of_vertices::<Plain<_>>(graph, vertices)?;
                     ids.mark_as_ids(1);

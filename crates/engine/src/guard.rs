@@ -7,19 +7,20 @@ use crate::{Combine, Error};
 /// What some vertices did in a superstep.
 pub(crate) struct Tally<A> {
     pub aggregate: A,
-    pub ran: bool,
+    /// How many have run.
+    pub ran: u64,
     /// The local index of the first vertex that failed, and why.
     pub failure: Option<(u32, String)>,
 }
 
 impl<A: Combine> Tally<A> {
     pub fn new() -> Self {
-        Self { aggregate: A::identity(), ran: false, failure: None }
+        Self { aggregate: A::identity(), ran: 0, failure: None }
     }
 
     pub fn merged(self, other: Self) -> Self {
         let failure = self.failure.into_iter().chain(other.failure).min();
-        Self { aggregate: self.aggregate.combined(other.aggregate), ran: self.ran | other.ran, failure }
+        Self { aggregate: self.aggregate.combined(other.aggregate), ran: self.ran + other.ran, failure }
     }
 }
 
@@ -31,7 +32,7 @@ pub(crate) struct Current {
 }
 
 /// Calls `run_all`, which gives the aggregate and whether any vertex ran.
-pub(crate) fn guarded<A: Combine>(run_all: impl FnOnce(&mut Current) -> (A, bool)) -> Tally<A> {
+pub(crate) fn guarded<A: Combine>(run_all: impl FnOnce(&mut Current) -> (A, u64)) -> Tally<A> {
     let mut current = Current::default();
     match caught(|| run_all(&mut current)) {
         Ok((aggregate, ran)) => Tally { aggregate, ran, failure: current.failure.map(|cause| (current.local, cause)) },

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use pregolya_exchange::lock;
+use pregolya_exchange::{Pass, lock};
 use pregolya_graph::memory::huge_vec;
 use rayon::prelude::*;
 
@@ -17,6 +17,14 @@ pub fn blocks<R, T: Send>(
     work: impl Fn(&mut R, Range<usize>) -> T + Sync,
 ) -> Vec<T> {
     let (count, next) = (len.div_ceil(block), AtomicUsize::new(0));
+    let pass = Pass::begin(count);
+    let work = |room: &mut R, items| {
+        // Half of a result is of no use to the program, so it is left. The engine catches this, and nothing is printed.
+        pass.is_cancelled().then(|| std::panic::resume_unwind(Box::new("the run was cancelled")));
+        let result = work(room, items);
+        pass.advance();
+        result
+    };
     let serve = |_| {
         let (mut own, claimed) =
             (None, std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count));

@@ -36,6 +36,16 @@ pub trait PartitionProgram: Sync {
     /// The master step: from the combined reports, makes the header that of the next round, or ends the run.
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error>;
 
+    /// Numbers that show how the run is going, such as those of [`gauges_of`](crate::gauges_of) its aggregate.
+    fn gauges(&self, _header: &Self::Header) -> Vec<(String, f64)> {
+        Vec::new()
+    }
+
+    /// About how many more supersteps there will be, if that can be told.
+    fn supersteps_left(&self, _header: &Self::Header, _so_far: u64) -> Option<u64> {
+        None
+    }
+
     /// What is left of a partition's last state.
     fn finish(&self, partition: &Partition, state: Self::State) -> Self::Output;
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::{Attachment, Journal, Link, Progress};
+use crate::{Attachment, Journal, Link, Progress, Serving};
 
 /// Work that takes less than this is over before another thread has woken to share it.
 pub(crate) const WORTH_SHARING: Duration = Duration::from_micros(50);
@@ -36,6 +36,7 @@ pub(crate) struct Counters {
     /// How many steps are under way, one within the other.
     pub depth: AtomicUsize,
     was_short: AtomicBool,
+    must_start_over: AtomicBool,
 }
 
 impl Exchange {
@@ -73,6 +74,20 @@ impl Exchange {
         Self::in_memory(NonZeroUsize::MIN, Arc::clone(&self.progress))
     }
 
+    /// One with the same partitions that belongs to no run, for a graph that waits for the next.
+    pub fn detached(&self) -> Self {
+        Self {
+            partitions: self.partitions,
+            hosted: self.hosted(),
+            ..Self::in_memory(NonZeroUsize::MIN, Arc::default())
+        }
+    }
+
+    /// Makes this thread's [`Pass`](crate::Pass)es count for this run.
+    pub fn serve(&self) -> Serving {
+        Serving::new(&self.progress)
+    }
+
     /// How many partitions there are in all.
     pub fn partitions(&self) -> usize {
         self.partitions
@@ -96,6 +111,17 @@ impl Exchange {
     /// The encoded size of all batches that have passed from one partition to another.
     pub fn bytes_sent(&self) -> u64 {
         self.counters.bytes_sent.load(Relaxed)
+    }
+
+    /// The error with which a host that cannot catch up with the others makes them all start again.
+    pub fn start_over(&self) -> crate::Error {
+        self.counters.must_start_over.store(true, Relaxed);
+        crate::Error::Stopped
+    }
+
+    /// Whether that has been asked for.
+    pub fn must_start_over(&self) -> bool {
+        self.counters.must_start_over.load(Relaxed)
     }
 
     /// The progress of the run.
@@ -124,7 +150,14 @@ impl Exchange {
             let Some(state) = states.next() else { return Ok(results) };
             results.push(work(state)?);
         }
-        let rest: Vec<_> = states.collect::<Vec<S>>().into_par_iter().map(&work).collect();
+        let rest: Vec<_> = states
+            .collect::<Vec<S>>()
+            .into_par_iter()
+            .map(|state| {
+                let _serving = self.serve();
+                work(state)
+            })
+            .collect();
         self.counters.was_short.store(start.elapsed() < WORTH_SHARING, Relaxed);
         results.into_iter().map(Ok).chain(rest).collect()
     }

@@ -5,19 +5,23 @@
 //! process of a run goes through the same code, and a coordinator is one that hosts no partition.
 
 mod exchange;
+mod history;
 mod journal;
 mod link;
 mod outbox;
 mod panics;
+mod pass;
 mod progress;
 mod rounds;
 mod wire;
 
 pub use exchange::{Attachments, Exchange};
+pub use history::{Event, EventKind, History, Sample, Vitals, Work};
 pub use journal::{Journal, Order, Receipts, Slot, Track, WithinStep};
 pub use link::{Attachment, Delivered, Link, Meeting, Open, Parcel};
 pub use outbox::{Inbox, Outbox, sort_by_partition};
 pub use panics::{caught, caught_quietly};
+pub use pass::{Pass, Serving};
 pub use progress::{Phase, Progress};
 pub use rounds::Stepped;
 pub use wire::{Wire, decode, encode};

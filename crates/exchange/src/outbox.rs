@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::wire::encoded_len;
-use crate::{Error, Link, Parcel, Wire, decode, encode};
+use crate::{Error, Link, Parcel, Wire, Work, decode, encode};
 
 /// A smaller batch waits for the next, so that the last can say so itself.
 const WORTH_SENDING: usize = 64 << 10;
@@ -19,6 +19,7 @@ pub struct Outbox<'a, T> {
     partitions: usize,
     batches: Vec<(usize, T)>,
     post: Option<Post<'a>>,
+    work: Work,
 }
 
 struct Post<'a> {
@@ -35,8 +36,7 @@ pub(crate) struct Sent<T> {
     pub from: usize,
     /// For the hosted partitions.
     pub batches: Vec<(usize, T)>,
-    /// The encoded size of all that was for other partitions.
-    pub bytes: u64,
+    pub work: Work,
     /// Empty unless there is a link.
     pub receivers: Vec<usize>,
 }
@@ -48,7 +48,7 @@ pub(crate) fn open<T: Wire>(bytes: &[u8]) -> Result<Box<dyn Any + Send>, Error> 
 impl<'a, T: Wire> Outbox<'a, T> {
     /// An outbox that keeps every batch, with which to step partition `from` alone.
     pub fn new(from: usize, partitions: usize) -> Self {
-        Self { from, partitions, batches: Vec::new(), post: None }
+        Self { from, partitions, batches: Vec::new(), post: None, work: Work::default() }
     }
 
     pub(crate) fn linked(self, link: Option<&'a dyn Link>, hosted: Range<usize>) -> Self {
@@ -78,16 +78,24 @@ impl<'a, T: Wire> Outbox<'a, T> {
         }
     }
 
+    /// Says how many vertices have run and how many messages they have sent, for whoever watches the run.
+    #[inline]
+    pub fn count(&mut self, active: u64, messages: u64) {
+        self.work = self.work + Work { active, messages, bytes: 0 };
+    }
+
     /// The batches that it has kept, each with its receiver.
     pub fn into_batches(self) -> Vec<(usize, T)> {
         self.batches
     }
 
     pub(crate) fn close(self) -> Result<Sent<T>, Error> {
-        let Self { from, batches, post, .. } = self;
+        let Self { from, batches, post, work, .. } = self;
         let leaving = batches.iter().filter(|(to, _)| *to != from);
         let bytes = leaving.map(|(_, batch)| encoded_len(batch)).sum::<Result<usize, _>>()? as u64;
-        let Some(post) = post else { return Ok(Sent { from, batches, bytes, receivers: Vec::new() }) };
+        let Some(post) = post else {
+            return Ok(Sent { from, batches, work: Work { bytes, ..work }, receivers: Vec::new() });
+        };
         post.failure.map_or(Ok(()), Err)?;
         let mut receivers: Vec<usize> = batches.iter().map(|(to, _)| *to).chain(post.waiting.keys().copied()).collect();
         receivers.sort_unstable();
@@ -95,7 +103,7 @@ impl<'a, T: Wire> Outbox<'a, T> {
         for (to, bytes) in post.waiting {
             post.link.post(Parcel { from, to, last: true, bytes }, open::<T>)?;
         }
-        Ok(Sent { from, batches, bytes: bytes + post.bytes, receivers })
+        Ok(Sent { from, batches, work: Work { bytes: bytes + post.bytes, ..work }, receivers })
     }
 }
 

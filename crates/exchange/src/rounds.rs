@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::outbox::{Sent, open};
-use crate::{Error, Exchange, Inbox, Meeting, Order, Outbox, Receipts, Track, Wire, decode, encode};
+use crate::{Error, Exchange, Inbox, Meeting, Order, Outbox, Receipts, Track, Wire, Work, decode, encode};
 
 /// How a round of a program has ended.
 pub struct Stepped<D, T> {
@@ -120,14 +120,15 @@ impl Exchange {
     ) -> Result<(D, Vec<Inbox<T>>), E> {
         let (first, part) = (self.hosted().start, parts.into_iter().reduce(&combine));
         let mut inboxes: Vec<Inbox<T>> = self.hosted().map(|_| Vec::new()).collect();
-        let (mut bytes, mut receivers) = (0, Vec::new());
+        let (mut work, mut receivers) = (Work::default(), Vec::new());
         for mut sent in sent {
             sent.batches.into_iter().for_each(|(to, batch)| inboxes[to - first].push((sent.from, batch)));
-            bytes += sent.bytes;
+            work = work + sent.work;
             receivers.append(&mut sent.receivers);
         }
         let Some(link) = &self.link else {
-            self.counters.bytes_sent.fetch_add(bytes, Relaxed);
+            self.counters.bytes_sent.fetch_add(work.bytes, Relaxed);
+            self.progress().count(work);
             return Ok((decide(header, part.ok_or(Error::Malformed { from: first })?)?, inboxes));
         };
 
@@ -136,12 +137,12 @@ impl Exchange {
             .bytes()
             .fold(0u32, |hash, byte| hash.wrapping_mul(31) ^ u32::from(byte));
         let read = |part: &[u8]| match decode::<u32>(part)? == purpose {
-            true => decode::<(u32, u64, R)>(part).map(|(_, bytes, part)| (bytes, part)),
+            true => decode::<(u32, Work, R)>(part).map(|(_, work, part)| (work, part)),
             false => Err(Error::OutOfStep),
         };
         let (mut decide, mut failure) = (Some(decide), None);
         let met = link.meet(Meeting {
-            part: part.map_or(Ok(Vec::new()), |part| encode(&(purpose, bytes, part)))?,
+            part: part.map_or(Ok(Vec::new()), |part| encode(&(purpose, work, part)))?,
             receivers,
             open: open::<T>,
             combine: &|a, b| {
@@ -149,9 +150,10 @@ impl Exchange {
                 encode(&(purpose, a.0 + b.0, combine(a.1, b.1)))
             },
             decide: &mut |all| {
-                let (bytes, all) = read(all)?;
+                let (work, all) = read(all)?;
+                self.progress().count(work);
                 let decision = decide.take().ok_or(Error::Stopped)?(header, all).map_err(|error| failure = Some(error));
-                encode(&(self.bytes_sent() + bytes, decision.map_err(|()| Error::Stopped)?, &*header))
+                encode(&(self.bytes_sent() + work.bytes, decision.map_err(|()| Error::Stopped)?, &*header))
             },
         });
         let (verdict, delivered) = met.map_err(|error| failure.unwrap_or(error.into()))?;

@@ -6,6 +6,7 @@
 use std::borrow::Borrow;
 
 use bytemuck::{Pod, Zeroable};
+use pregolya_exchange::Pass;
 use rayon::prelude::*;
 
 use crate::memory::prefetch;
@@ -57,8 +58,9 @@ impl<W: Weight> Blocks<W> {
     pub fn group(chunks: Vec<impl Borrow<EdgeChunk> + Send>, by: End, vertices: usize, bits: u32) -> Self {
         let blocks = vertices.div_ceil(1 << bits);
         let per_run = chunks.len().div_ceil(STAGES.max(8 * rayon::current_num_threads())).max(1);
-        let runs: Vec<Run<W>> =
-            chunks.into_par_iter().chunks(per_run).with_max_len(1).map(|run| Run::new(run, by, blocks, bits)).collect();
+        let pass = Pass::begin(chunks.len().div_ceil(per_run));
+        let runs = chunks.into_par_iter().chunks(per_run).with_max_len(1).map(|run| Run::new(run, by, blocks, bits));
+        let runs: Vec<Run<W>> = runs.inspect(|_| pass.advance()).collect();
         let starts = (0..=blocks).map(|block| runs.iter().map(|run| run.starts[block]).sum()).collect();
         Self { runs, starts }
     }
@@ -80,11 +82,13 @@ impl<W: Weight> Blocks<W> {
         });
         let blocks = self.starts.len() - 1;
         let per_wave = blocks.div_ceil(STAGES).max(2).next_multiple_of(rayon::current_num_threads());
+        let pass = Pass::begin(blocks);
         for first in (0..blocks).step_by(per_wave) {
             let wave: Vec<_> = jobs.by_ref().take(per_wave).collect();
             let end = first + wave.len();
             wave.into_par_iter().with_max_len(1).for_each(|(index, extra, part)| {
                 sort(Block { runs: &self.runs, index, start: self.starts[index] }, extra, part);
+                pass.advance();
             });
             self.runs.iter_mut().for_each(|run| run.entries.release(run.starts[end]));
         }

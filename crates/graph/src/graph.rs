@@ -97,6 +97,16 @@ impl Graph {
         &self.exchange
     }
 
+    /// The same graph in another run, which hosts the same partitions here.
+    pub fn moved_to(self, exchange: Exchange) -> Self {
+        Self { exchange, ..self }
+    }
+
+    /// What tells this graph from the others of this process.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
     /// What is known of the whole graph.
     pub fn facts(&self) -> &Facts {
         &self.facts

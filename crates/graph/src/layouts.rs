@@ -254,7 +254,10 @@ impl<W: Weight> Layouts<W> {
     pub(crate) fn fold_out_edges<T: Send>(&self, totals: &mut [T], add: impl Fn(&mut T, f64) + Sync) {
         match (&self.out_edges, &self.tiles) {
             (Some(out_edges), _) => out_edges.fold(totals, add),
-            (_, tiles) => tiles.iter().for_each(|tiles| tiles.fold(totals, &add)),
+            (_, Some(tiles)) => tiles.fold(totals, add),
+            (None, None) => self.stream.iter().flatten().for_each(|chunk| {
+                chunk.for_each_directed(|source, _, weight: W| add(&mut totals[source as usize], weight.value()));
+            }),
         }
     }
 }

@@ -133,6 +133,14 @@ impl Partition {
         self.out_weights.as_deref()
     }
 
+    /// Each local vertex's count of out-edges here, from whichever layout there is.
+    pub fn local_out_degrees(&self) -> Buffer<u32> {
+        let mut degrees = Buffer::<u32>::zeroed(self.local_vertices());
+        let count = |degree: &mut u32, _| *degree = degree.saturating_add(1);
+        with_layouts!(&self.layouts, layouts => layouts.fold_out_edges(&mut degrees, count));
+        degrees
+    }
+
     /// Gives the edge stream to `visit` in pieces, on many threads. It is empty unless it was asked for.
     pub fn for_each_chunk(&self, visit: impl Fn(&EdgeChunk) + Sync) {
         with_layouts!(&self.layouts, layouts => layouts.for_each_chunk(&visit));

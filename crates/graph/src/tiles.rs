@@ -73,6 +73,11 @@ impl<W: Weight> Tiles<W> {
         self.band_targets
     }
 
+    /// How many edges there are.
+    pub fn edges(&self) -> usize {
+        self.edges.len()
+    }
+
     /// The vertices that have a local out-edge.
     pub fn sources(&self) -> &Bitset {
         &self.sources

@@ -61,6 +61,9 @@ pub enum Error {
     /// Workers or checkpoints failed.
     #[error(transparent)]
     Cluster(#[from] pregolya_cluster::Error),
+    /// The words of a command are wrong.
+    #[error("{0}")]
+    Usage(String),
     /// A check of [`testing`] found a fault in a program.
     #[error("{0}")]
     Check(String),

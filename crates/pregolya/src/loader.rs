@@ -30,6 +30,7 @@ pub(crate) struct Loaded {
     pub description: String,
     pub read: f64,
     pub build: f64,
+    pub was_kept: bool,
 }
 
 /// What reading gives.
@@ -52,12 +53,12 @@ impl Loader {
 
     /// Loads the hosted partitions of a run that has an exchange of its own. Every process of the run must call this.
     pub fn load_with(&self, exchange: &Exchange, edges: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
-        Ok(self.load_on(exchange, None, edges.as_ref(), needs)?.graph)
+        Ok(self.load_on(exchange, None, edges.as_ref(), needs, || Ok(None))?.graph)
     }
 
     fn load_here(&self, reader: Option<&dyn Reader>, source: &Path, needs: Needs) -> Result<Graph, Error> {
         let exchange = Exchange::in_memory(self.partitions(source, None)?, Arc::default());
-        Ok(self.load_on(&exchange, reader, source, needs)?.graph)
+        Ok(self.load_on(&exchange, reader, source, needs, || Ok(None))?.graph)
     }
 
     /// Those that are asked for; or else those of a prepared graph, if every worker gets one; or else two a worker.
@@ -70,29 +71,33 @@ impl Loader {
         Ok(NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN))
     }
 
-    /// One step of a job, so that a checkpoint holds the graph.
+    /// One step of a job, so that a checkpoint holds the graph. Nothing is read if there is an `earlier` one.
     pub(crate) fn load_on(
         &self,
         exchange: &Exchange,
         reader: Option<&dyn Reader>,
         source: &Path,
         needs: Needs,
+        earlier: impl FnOnce() -> Result<Option<(Graph, String)>, pregolya_exchange::Error>,
     ) -> Result<Loaded, Error> {
         let start = Instant::now();
         if let Some((graph, description)) = Graph::recall(exchange).map_err(ProgramError::from)? {
-            return Ok(Loaded { graph, description, read: start.elapsed().as_secs_f64(), build: 0.0 });
+            return Ok(Loaded { graph, description, read: start.elapsed().as_secs_f64(), build: 0.0, was_kept: false });
         }
         let within = exchange.within_step();
         let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
-        let (opened, mut description) = match reader {
+        let earlier = earlier().map_err(ProgramError::from)?;
+        let was_kept = earlier.is_some();
+        let (opened, mut description) = match (earlier, reader) {
+            (Some((graph, description)), _) => (Opened::Graph(Box::new(graph)), description),
             _ if is_prepared(source) => {
                 (self.open(exchange, source, &cut)?, format!("{} (prepared)", source.display()))
             }
-            Some(reader) => (
+            (_, Some(reader)) => (
                 Opened::Rows(plug_ins::read(reader, exchange, source, &self.input, needs)?),
                 source.display().to_string(),
             ),
-            None => {
+            (_, None) => {
                 let mut tables = pregolya_io::read(exchange, source, &self.input, needs)?;
                 let description = std::mem::take(&mut tables.description);
                 (Opened::Rows(tables), description)
@@ -113,7 +118,13 @@ impl Loader {
         exchange.announce(|| Ok::<_, ProgramError>(()))?;
         drop(within);
         graph.record(&description);
-        Ok(Loaded { graph, description, read: read.as_secs_f64(), build: (start.elapsed() - read).as_secs_f64() })
+        Ok(Loaded {
+            graph,
+            description,
+            read: read.as_secs_f64(),
+            build: (start.elapsed() - read).as_secs_f64(),
+            was_kept,
+        })
     }
 
     /// A prepared graph as it is or, if another cut is asked for, as rows.

@@ -26,11 +26,6 @@ pub fn allocated() -> Option<u64> {
     Some(figure("/proc/self/status", "RssAnon:")? << 10)
 }
 
-/// The most that it has held, mapped files too.
-pub fn peak() -> Option<u64> {
-    Some(figure("/proc/self/status", "VmHWM:")? << 10)
-}
-
 /// How many more bytes can be allocated, on this machine and in any container.
 pub fn available() -> Option<u64> {
     let machine = (figure("/proc/meminfo", "MemAvailable:")? + figure("/proc/meminfo", "SwapFree:").unwrap_or(0)) << 10;

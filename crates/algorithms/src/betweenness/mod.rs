@@ -142,6 +142,11 @@ impl PartitionProgram for Sweep {
         Ok(if stages.iter().all(|stage| matches!(stage, Stage::Idle)) { Next::Finish } else { Next::Superstep })
     }
 
+    fn supersteps_left(&self, header: &Header, so_far: u64) -> Option<u64> {
+        let finished = header.started.saturating_sub(self.lanes as u64);
+        so_far.saturating_mul(self.count - finished).checked_div(finished)
+    }
+
     fn finish(&self, _: &Partition, (_, sums): Self::State) -> Vec<f64> {
         parallel::collect(sums.len(), |master| sums[master as usize] as f64 / UNIT)
     }

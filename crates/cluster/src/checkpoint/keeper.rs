@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use pregolya_exchange::{Error, Journal, Order, Receipts, Slot, Track, decode, encode, lock};
+use pregolya_exchange::{Error, EventKind, Journal, Order, Progress, Receipts, Slot, Track, decode, encode, lock};
 use pregolya_io::storage::Storage;
 use tokio::sync::oneshot;
 
@@ -22,6 +22,9 @@ use crate::{Machine, World};
 /// A process's files and the time that it has spent on the state among them, or why it has none.
 type Receipt = Result<(Vec<(Slot, Files)>, Duration), String>;
 
+/// What only the leader has.
+type Leading = (Arc<Checkpoints>, Arc<Progress>);
+
 pub(crate) struct Keeper {
     storage: Arc<dyn Storage>,
     machine: Arc<dyn Machine>,
@@ -31,7 +34,7 @@ pub(crate) struct Keeper {
     is_closed: Arc<AtomicBool>,
     unread: Mutex<BTreeMap<Slot, [Unread; 2]>>,
     desk: Mutex<Desk>,
-    leader: Option<(Arc<Checkpoints>, Mutex<Clock>)>,
+    leader: Option<(Leading, Mutex<Clock>)>,
 }
 
 #[derive(Default)]
@@ -68,7 +71,7 @@ impl Keeper {
         every: Option<u64>,
         hosted: Range<usize>,
         from: Option<&Manifest>,
-        leader: Option<Arc<Checkpoints>>,
+        leader: Option<Leading>,
     ) -> Result<Self, String> {
         let (mut unread, mut shelf) = (BTreeMap::new(), Shelf::new());
         for slot in hosted.clone().map(Some).chain([None]) {
@@ -183,11 +186,12 @@ impl Journal for Keeper {
     }
 
     fn order(&self, receipts: Receipts, supersteps: Option<u64>) -> Order {
-        let Some((checkpoints, clock)) = &self.leader else { return Order::default() };
+        let Some(((checkpoints, progress), clock)) = &self.leader else { return Order::default() };
         let (clock, now, mut order) = (&mut *lock(clock), self.machine.now(), Order::default());
         if let Some((written, receipts)) = clock.writing.zip(receipts) {
             match self.commit(checkpoints, written, &receipts) {
                 Ok((manifest, cost)) => {
+                    progress.note(EventKind::Checkpoint, &format!("checkpoint at superstep {written}"));
                     (clock.committed, clock.cost, clock.has_warned) = (Some(manifest), Some(cost), false)
                 }
                 Err(cause) if !std::mem::replace(&mut clock.has_warned, true) => {

@@ -49,7 +49,7 @@ impl State {
         let verdict = decide(&value)?;
         let frame = Frame { body: verdict.clone().into(), ..Message::Verdict(streams.into()).into() };
         self.table.seats.iter().for_each(|seat| self.send(seat, frame.clone()));
-        self.history.extend(self.logs.then_some(frame));
+        self.history.extend(self.task.checkpoints.as_ref().map(|_| frame));
         self.reports.clear();
         self.position += 1;
         self.marks.reach(self.position);
@@ -120,13 +120,18 @@ impl State {
             (Message::Part(position, part), Some(_)) if is_current && position == self.position => {
                 drop(self.reports.insert(from, (part, body)))
             }
-            (Message::Progress(phase @ (Phase::Read | Phase::Write), done), Some(_))
-                if phase == self.progress.phase() =>
-            {
-                self.work_done.insert(from, done);
-                self.progress.set(self.work_done.values().sum());
+            (Message::Progress(phase, done, pass), Some(_)) => {
+                self.work_done.insert(from, if phase == self.progress.phase() { (done, pass) } else { (0, (0, 0)) });
+                let add = |sum: (u64, (u64, u64)), (done, pass): &(u64, (u64, u64))| {
+                    (sum.0 + done, (sum.1.0 + pass.0, sum.1.1 + pass.1))
+                };
+                let (done, pass) = self.work_done.values().fold((0, (0, 0)), add);
+                matches!(self.progress.phase(), Phase::Read | Phase::Write).then(|| self.progress.set(done));
+                self.progress.set_pass(pass);
             }
-            (Message::Progress(..), _) => drop(self.work_done.remove(&from)),
+            (Message::Vitals(vitals), _) if is_current => {
+                self.progress.with_history(|history| history.hear(worker, vitals));
+            }
             (Message::Fetch { attachment, offset, len }, Some(seat)) => {
                 let Some((name, bytes)) = self.attachments.get(attachment) else { return };
                 let mut piece = vec![0; len.min(bytes.size() as usize)];
@@ -138,7 +143,7 @@ impl State {
                 }
             }
             (Message::LogGone, Some(_)) if self.halt.is_none() => {
-                (self.say)("a log that recovery needs has been dropped, so all partitions go back");
+                (self.say)("a log or a graph that recovery needs is gone, so all partitions go back");
                 self.halt = Some(Halt::Restart);
             }
             (Message::Unreadable(cause), Some(_)) => self.halt = Some(Halt::Unreadable(cause)),

@@ -19,7 +19,7 @@ use self::recovery::Recoveries;
 pub use self::recovery::Recovery;
 use crate::checkpoint::{Manifest, Marks};
 use crate::launch::Launcher;
-use crate::protocol::{Frame, HostId, Job, Report, Table};
+use crate::protocol::{Frame, HostId, Job, Report, Table, Task};
 use crate::{Error, Invitation, Run, Say, Secret, World};
 
 /// What a coordinator is to do.
@@ -58,8 +58,10 @@ struct State {
     say: Say,
     progress: Arc<Progress>,
     attachments: Attachments,
-    /// Whether hosts keep logs.
-    logs: bool,
+    /// Hosts keep logs if it has checkpoints.
+    task: Task,
+    /// Whether hosts have been started for it.
+    has_begun: bool,
     check_input: Arc<dyn Fn() -> Result<(), String> + Send + Sync>,
     table: Arc<Table>,
     hosts_made: HostId,
@@ -69,7 +71,7 @@ struct State {
     history: VecDeque<Frame>,
     position: u64,
     reports: BTreeMap<HostId, Report>,
-    work_done: BTreeMap<HostId, u64>,
+    work_done: BTreeMap<HostId, (u64, (u64, u64))>,
     recoveries: Recoveries,
     halt: Option<Halt>,
 }
@@ -83,10 +85,6 @@ impl Coordinator {
         let job = Job {
             description: settings.description,
             attachments: run.attachments.iter().map(|(name, bytes)| (name.clone(), bytes.size())).collect(),
-            checkpoints: run
-                .checkpoints
-                .as_ref()
-                .map(|checkpoints| (checkpoints.folder.clone(), checkpoints.schedule.every)),
             log_limit: settings.log_limit,
         };
         let invitation = Invitation { address: settings.listen, secret: settings.secret, ticket: None };
@@ -97,7 +95,8 @@ impl Coordinator {
             say: Arc::clone(&run.say),
             progress: Arc::clone(&run.progress),
             attachments: run.attachments.clone(),
-            logs: run.checkpoints.is_some(),
+            task: Task::default(),
+            has_begun: false,
             check_input: Arc::clone(&run.check_input),
             table: Arc::default(),
             hosts_made: 0,
@@ -121,6 +120,20 @@ impl Coordinator {
     /// The recoveries so far.
     pub fn recoveries(&self) -> Vec<Recovery> {
         lock(&self.0.0).recoveries.all.clone()
+    }
+
+    /// Turns to a run, which may be another than the last.
+    pub(crate) fn take_up(&self, run: &Run) {
+        let state = &mut *lock(&self.0.0);
+        let checkpoints =
+            run.checkpoints.as_ref().map(|checkpoints| (checkpoints.folder.clone(), checkpoints.schedule.every));
+        state.task = Task {
+            number: state.task.number + 1,
+            checkpoints,
+            is_watched: run.progress.with_history(|_| ()).is_some(),
+        };
+        (state.say, state.progress) = (Arc::clone(&run.say), Arc::clone(&run.progress));
+        (state.has_begun, state.recoveries) = (false, Recoveries::default());
     }
 
     /// Starts all partitions anew, from a checkpoint or else the input.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pregolya_exchange::{Phase, Progress};
+use pregolya_exchange::{EventKind, Phase, Progress};
 use serde::Serialize;
 
 use super::{Halt, State};
@@ -77,6 +77,7 @@ impl State {
         if let Some((address, cause)) = lost.filter(|_| self.table.seats.iter().any(|seat| seat.worker == worker)) {
             let trouble = format!("lost worker {worker} at {address}: {cause}");
             (self.say)(&trouble);
+            self.progress.note(EventKind::Loss, &trouble);
             self.recoveries.trouble = Some(trouble);
             self.recoveries.noticed.get_or_insert(self.world.machine.now());
         }
@@ -89,7 +90,7 @@ impl State {
         self.gather()?;
         // Whatever the old hosts have said meanwhile is about a try that is over.
         self.halt.take_if(|halt| !matches!(halt, Halt::Fatal(_)));
-        if !self.table.seats.is_empty() {
+        if std::mem::replace(&mut self.has_begun, true) {
             self.open_recovery(partitions)?;
         }
         let workers: Vec<WorkerId> = self.members.joined.keys().copied().take(self.members.wanted).collect();
@@ -110,7 +111,7 @@ impl State {
             )));
         }
         (self.recoveries.furthest, self.recoveries.tries) = (place.max(furthest), tries);
-        if !self.logs {
+        if self.task.checkpoints.is_none() {
             self.halt = Some(Halt::Restart);
             return Ok(());
         }
@@ -183,10 +184,10 @@ impl State {
         all.push(Recovery { superstep, checkpoint, recomputed_partitions, seconds: 0.0 });
         let from =
             checkpoint.map_or("the input".into(), |superstep| format!("the checkpoint at superstep {superstep}"));
-        (self.say)(&format!(
-            "recovering {recomputed_partitions} of the partitions from {from}, on {} workers",
-            self.members.joined.len().min(self.members.wanted)
-        ));
+        let workers = self.members.joined.len().min(self.members.wanted);
+        let told = format!("recovering {recomputed_partitions} of the partitions from {from}, on {workers} workers");
+        (self.say)(&told);
+        self.progress.note(EventKind::Recovery, &told);
         Ok(())
     }
 
@@ -203,7 +204,13 @@ impl State {
     }
 
     fn publish(&mut self, seats: Vec<Seat>, frontier: Option<u64>) {
-        self.table = Arc::new(Table { epoch: self.table.epoch + 1, seats, frontier, start: self.restart.clone() });
+        self.table = Arc::new(Table {
+            epoch: self.table.epoch + 1,
+            seats,
+            frontier,
+            start: self.restart.clone(),
+            task: self.task.clone(),
+        });
         self.recoveries.trouble = None;
         self.recoveries.noticed = None;
         self.reports.clear();

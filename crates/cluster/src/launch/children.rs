@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ExitStatus, Stdio};
 
 use super::{Launcher, OUT_OF_MEMORY, SECRET_VARIABLE, arguments, executable};
 use crate::Invitation;
@@ -35,8 +35,8 @@ fn describe(status: ExitStatus) -> String {
 
 impl Launcher for Children {
     fn start(&mut self, invitation: &Invitation) -> io::Result<()> {
-        let mut command = Command::new(executable()?);
-        command.arg0(std::env::args_os().next().unwrap_or_default()).args(arguments(invitation));
+        let mut command = executable::again()?;
+        command.args(arguments(invitation));
         command.env(SECRET_VARIABLE, invitation.secret.expose()).env("RAYON_NUM_THREADS", self.threads.to_string());
         // In a group of its own, it does not take Ctrl-C for a loss before the coordinator has ended.
         command.stdin(Stdio::null()).stdout(io::stderr()).process_group(0);

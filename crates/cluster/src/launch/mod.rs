@@ -1,12 +1,14 @@
 //! The ways to get workers.
 
 mod children;
+mod executable;
 mod ray;
 
 use std::io;
-use std::path::PathBuf;
 
 pub use self::children::Children;
+pub use self::executable::InPython;
+pub(crate) use self::executable::code;
 pub use self::ray::Ray;
 use crate::Invitation;
 
@@ -68,13 +70,4 @@ impl Launcher for Joining {
 
 fn arguments(Invitation { address, ticket, .. }: &Invitation) -> [String; 5] {
     ["worker".into(), "--join".into(), address.clone(), "--ticket".into(), ticket.unwrap_or(0).to_string()]
-}
-
-/// The running executable, even if its file has been replaced since.
-pub(crate) fn executable() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") {
-        Ok(format!("/proc/{}/exe", std::process::id()).into())
-    } else {
-        std::env::current_exe()
-    }
 }

@@ -10,7 +10,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Launcher, SECRET_VARIABLE, arguments, executable};
+use super::executable::{AS_MODULE, IN_PYTHON, code};
+use super::{Launcher, SECRET_VARIABLE, arguments};
 use crate::{Error, Invitation};
 
 /// The variable that names the Python that has Ray.
@@ -37,9 +38,12 @@ enum News {
 impl Ray {
     /// Connects to a cluster. Unless `threads` is given, the workers share out its processors.
     pub fn connect(address: &str, workers: usize, threads: Option<usize>, patience: Duration) -> Result<Self, Error> {
-        let python = std::env::var(PYTHON_VARIABLE).unwrap_or_else(|_| "python3".into());
+        let own = IN_PYTHON.get().map(|inside| inside.python.display().to_string());
+        let python = std::env::var(PYTHON_VARIABLE).ok().or(own.clone()).unwrap_or_else(|| "python3".into());
         let failed = || Error::trying(format!("run {python} to reach Ray (set {PYTHON_VARIABLE} to choose another)"));
-        let settings = json!({"address": address, "workers": workers, "threads": threads, "executable": executable().map_err(failed())?});
+        // The Python package is not shipped: each node runs its own.
+        let executable = own.is_none().then(code).transpose().map_err(failed())?;
+        let settings = json!({"address": address, "workers": workers, "threads": threads, "executable": executable});
         let mut command = Command::new(&python);
         command.args(["-c", include_str!("ray_driver.py"), &settings.to_string()]).process_group(0);
         let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(failed())?;
@@ -80,9 +84,9 @@ impl Launcher for Ray {
         }
         let environment =
             json!({SECRET_VARIABLE: invitation.secret.expose(), "RAYON_NUM_THREADS": self.cpus.0.to_string()});
-        self.order(
-            &json!({"ticket": invitation.ticket, "arguments": arguments(&invitation), "environment": environment}),
-        )
+        let first = IN_PYTHON.get().into_iter().flat_map(|_| AS_MODULE.map(String::from));
+        let arguments: Vec<String> = first.chain(arguments(&invitation)).collect();
+        self.order(&json!({"ticket": invitation.ticket, "arguments": arguments, "environment": environment}))
     }
 
     fn ended(&mut self) -> Vec<(u64, String)> {

@@ -13,13 +13,14 @@ SHUTDOWN_SECONDS = 10
 
 
 class Worker:
-    """Runs a copy of the coordinator's executable. No data of the graph passes through here."""
+    """Runs a copy of the coordinator's executable, or else this Python. No data of the graph passes through here."""
 
-    def run(self, executable: bytes, arguments: list[str], environment: dict[str, str]) -> str:
+    def run(self, executable: bytes | None, arguments: list[str], environment: dict[str, str]) -> str:
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "pregolya")
-            path.write_bytes(executable)
-            path.chmod(0o700)
+            path = Path(folder, "pregolya") if executable else Path(sys.executable)
+            if executable:
+                path.write_bytes(executable)
+                path.chmod(0o700)
             process = subprocess.Popen([path, *arguments], env=os.environ | environment, stdin=subprocess.DEVNULL)
             # Linux keeps a running executable, so its file can go at once and is never left behind.
             if sys.platform != "linux":
@@ -36,7 +37,7 @@ class Driver:
         self.news, self.lock = news, threading.Lock()
         self.actors: dict[int, Any] = {}
         self.ray.init(address=settings["address"], logging_level="ERROR")
-        self.executable = ray.put(Path(settings["executable"]).read_bytes())
+        self.executable = settings["executable"] and ray.put(Path(settings["executable"]).read_bytes())
         nodes = [int(node["Resources"].get("CPU", 0)) for node in self.ray.nodes() if node["Alive"]]
         fitting = (cpus for cpus in range(max(nodes), 0, -1) if sum(n // cpus for n in nodes) >= settings["workers"])
         self.cpus = settings["threads"] or next(fitting, 1)

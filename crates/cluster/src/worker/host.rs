@@ -164,7 +164,7 @@ impl Host {
                 Err(TryRecvError::Disconnected) => return Err(Error::Stopped),
             }
         }
-        if self.router.job.checkpoints.is_some() {
+        if self.table.task.checkpoints.is_some() {
             self.marks.newly_sealed().into_iter().for_each(|position| self.log.begin(position));
             self.log.trim(self.marks.committed());
         }
@@ -176,7 +176,7 @@ impl Host {
     }
 
     fn wait(&mut self) -> Result<(), Error> {
-        let frame = self.router.world.machine.block_on(self.frames.recv()).flatten().ok_or(Error::Stopped)?;
+        let frame = self.router.wait_for(self.frames.recv()).flatten().ok_or(Error::Stopped)?;
         self.take(frame);
         Ok(())
     }

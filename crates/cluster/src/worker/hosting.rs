@@ -39,7 +39,7 @@ impl Hosting {
             frames,
             Arc::clone(&marks),
         ))));
-        let keeper = router.job.checkpoints.as_ref().map(|(folder, every)| {
+        let keeper = table.task.checkpoints.as_ref().map(|(folder, every)| {
             let storage = (router.world.storage)(folder)
                 .map_err(|error| Message::Failed(format!("{}: {error}", folder.display())))?;
             let keeper = Keeper::open(
@@ -65,12 +65,15 @@ impl Hosting {
             .hosting(seat.partitions, Arc::clone(&host) as Arc<dyn Link>)
             .with_journal(journal)
             .with_attachments(attachments.collect());
+        router.turn(true);
         let outcome = caught(|| job(&exchange)).unwrap_or_else(|panic| Err(format!("a worker panicked: {panic}")));
-        if let Err(cause) =
-            outcome.and_then(|()| crate::run::last_barrier(&exchange).map_err(|error| error.to_string()))
-        {
-            lock(&host.0).fail(cause);
+        router.report_vitals();
+        match outcome.and_then(|()| crate::run::last_barrier(&exchange).map_err(|error| error.to_string())) {
+            Err(_) if exchange.must_start_over() => lock(&host.0).tell_coordinator(Message::LogGone),
+            Err(cause) => lock(&host.0).fail(cause),
+            Ok(()) => {}
         }
+        router.turn(false);
     }
 }
 

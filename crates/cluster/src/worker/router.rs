@@ -10,7 +10,8 @@ use tokio::task::AbortHandle;
 
 use super::Hosting;
 use crate::net::dial;
-use crate::protocol::{Frame, HostId, Job, Message, Table, WorkerId};
+use crate::protocol::{Frame, HostId, Job, Message, Table, Task, WorkerId};
+use crate::vitals::Meter;
 use crate::{Secret, World};
 
 /// How many frames may wait for one peer before their sender does.
@@ -23,11 +24,13 @@ pub(super) struct Router {
     secret: Secret,
     control: mpsc::UnboundedSender<Frame>,
     routes: Mutex<Routes>,
+    meter: Mutex<Meter>,
 }
 
 #[derive(Default)]
 struct Routes {
     epoch: u64,
+    task: Task,
     hosts: BTreeMap<HostId, Local>,
     peers: BTreeMap<WorkerId, Peer>,
     /// Frames from peers that had the next table first.
@@ -71,7 +74,7 @@ impl Drop for Closing<'_> {
 
 impl Router {
     pub fn new(id: WorkerId, world: World, secret: Secret, job: Job, control: mpsc::UnboundedSender<Frame>) -> Self {
-        Self { id, world, job, secret, control, routes: Mutex::default() }
+        Self { id, world, job, secret, control, routes: Mutex::default(), meter: Mutex::default() }
     }
 
     pub fn closing(&self) -> Closing<'_> {
@@ -81,7 +84,10 @@ impl Router {
     /// Takes a new table, and gives the hosts that are to start.
     pub fn follow(self: &Arc<Self>, table: &Arc<Table>) -> Vec<Hosting> {
         let mut routes = lock(&self.routes);
-        routes.epoch = table.epoch;
+        if routes.task.number != table.task.number {
+            lock(&self.meter).reset();
+        }
+        (routes.epoch, routes.task) = (table.epoch, table.task.clone());
         let stopped = routes.hosts.extract_if(.., |&host, _| table.seat(host).is_none());
         let mut predecessors: Vec<_> = stopped.map(|(_, local)| local.ended).collect();
         routes.peers.retain(|&id, peer| !peer.queue.is_closed() && table.seats.iter().any(|seat| seat.worker == id));
@@ -146,16 +152,41 @@ impl Router {
             return self.deliver(frame);
         }
         let queue = lock(&self.routes).peers.get(&worker).map(|peer| peer.queue.clone());
-        queue.map(|queue| self.world.machine.block_on(queue.send(frame)));
+        *lock(&self.meter).sent.entry(worker).or_default() += frame.body.len() as u64;
+        queue.map(|queue| self.wait_for(queue.send(frame)));
+    }
+
+    /// Counts a host as at work, or no longer.
+    pub fn turn(&self, works: bool) {
+        lock(&self.meter).turn(works, self.world.machine.now());
+    }
+
+    /// Blocks a host that is at work.
+    pub fn wait_for<T>(&self, future: impl Future<Output = T>) -> Option<T> {
+        self.turn(false);
+        let outcome = self.world.machine.block_on(future);
+        self.turn(true);
+        outcome
+    }
+
+    pub fn report_vitals(&self) {
+        let routes = lock(&self.routes);
+        if routes.task.is_watched && !routes.hosts.values().all(|local| local.queue.is_closed()) {
+            let vitals = lock(&self.meter).read(self.world.machine.now());
+            self.to_coordinator(Frame { epoch: routes.epoch, ..Message::Vitals(vitals).into() });
+        }
     }
 
     pub fn report_progress(&self) {
+        self.report_vitals();
         let routes = lock(&self.routes);
-        for (&from, Local { progress: Cancelling(progress), .. }) in &routes.hosts {
+        for (&from, Local { progress: Cancelling(progress), .. }) in
+            routes.hosts.iter().filter(|(_, local)| !local.queue.is_closed())
+        {
             self.to_coordinator(Frame {
                 epoch: routes.epoch,
                 from,
-                ..Message::Progress(progress.phase(), progress.done()).into()
+                ..Message::Progress(progress.phase(), progress.done(), progress.pass()).into()
             });
         }
     }

@@ -29,7 +29,7 @@ impl<P: BroadcastProgram> Runner<'_, P> {
     fn run(
         &self,
         current: &mut Current,
-        (aggregate, ran): &mut (P::Aggregate, bool),
+        (aggregate, ran): &mut (P::Aggregate, u64),
         (value, inbox): (&mut P::Value, &mut P::Message),
         awake: impl FnOnce() -> bool,
     ) -> (Option<P::Signal>, bool) {
@@ -41,7 +41,7 @@ impl<P: BroadcastProgram> Runner<'_, P> {
                 return (None, false);
             }
         }
-        *ran = true;
+        *ran += 1;
         let (local, failure) = (current.local, &mut current.failure);
         let mut vertex =
             BroadcastVertex { value, local, scene: self.scene, aggregate, failure, signal: None, halted: false };
@@ -74,8 +74,8 @@ impl<P: BroadcastProgram> Runner<'_, P> {
         inboxes: &mut [P::Message],
         awake: &mut [u64],
         senders: &mut Vec<(u32, P::Signal)>,
-    ) -> (P::Aggregate, bool) {
-        let (mut totals, mut kept) = ((P::Aggregate::identity(), false), 0);
+    ) -> (P::Aggregate, u64) {
+        let (mut totals, mut kept) = ((P::Aggregate::identity(), 0), 0);
         listed.iter().for_each(|&local| prefetch(values, local as usize));
         for position in 0..listed.len() {
             current.local = listed[position];
@@ -130,11 +130,11 @@ impl<P: BroadcastProgram> Runner<'_, P> {
         inboxes: &mut [P::Message],
         signals: &mut [P::Signal],
         [due, awake, sent]: Words<'_>,
-    ) -> (P::Aggregate, bool) {
+    ) -> (P::Aggregate, u64) {
         let scene = Scene { ..*self.scene };
         let runner = Runner { scene: &scene, ..*self };
         let (inboxes, signals) = (&mut inboxes[..values.len()], &mut signals[..values.len()]);
-        let mut totals = (P::Aggregate::identity(), false);
+        let mut totals = (P::Aggregate::identity(), 0);
         current.failure = None;
         for word in 0..due.len() {
             let (was_awake, mut halted, mut silent, mut left) = (awake[word], 0, 0, due[word]);

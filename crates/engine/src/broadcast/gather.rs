@@ -1,7 +1,7 @@
 //! Lets every vertex combine the signals along its in-edges. It takes about twice as long as a sweep through tiles,
 //! but reads the edges where they lie, and so serves a mapped graph that is too large to be copied.
 
-use pregolya_graph::memory::prefetch;
+use pregolya_graph::memory::prefetch_far;
 use pregolya_graph::{Adjacency, Weight};
 use rayon::prelude::*;
 
@@ -10,7 +10,7 @@ use super::senders::Senders;
 use crate::Combine;
 
 const BLOCK: usize = 1 << 11;
-const EDGES_AHEAD: usize = 64;
+const EDGES_AHEAD: usize = 128;
 
 pub(super) fn gather<P: BroadcastProgram, W: Weight>(
     program: &P,
@@ -26,7 +26,7 @@ pub(super) fn gather<P: BroadcastProgram, W: Weight>(
             let mut total = *inbox;
             for (at, &link) in (span[0]..).zip(&links[span[0]..span[1]]) {
                 if let Some(later) = links.get(at + EDGES_AHEAD) {
-                    prefetch(signals, later.neighbour as usize);
+                    prefetch_far(signals, later.neighbour as usize);
                 }
                 if all_sent || sent.contains(link.neighbour) {
                     total.combine(program.along(signals[link.neighbour as usize], link.value()));

@@ -3,6 +3,7 @@
 //! That much regularity lets the engine choose how the signals travel: pushed from a few senders, pulled by the
 //! vertices that still wait, or swept through tiles, and over mirrors under any edge rule.
 
+mod batch;
 mod buckets;
 mod ceilings;
 mod compute;
@@ -21,6 +22,8 @@ use bytemuck::Pod;
 use pregolya_exchange::Wire;
 use pregolya_graph::{Needs, Ordinal};
 
+pub use self::batch::{Batch, BatchProgram};
+pub(crate) use self::batch::{Batching, Carrier};
 pub(crate) use self::rounds::Broadcasting;
 pub use self::vertex::BroadcastVertex;
 use crate::{Combine, Master};
@@ -66,6 +69,11 @@ pub trait BroadcastProgram: Sync + Sized {
 
     /// The master step, after each superstep.
     fn master(&self, _master: &mut Master<'_, Self::Aggregate, Self::Shared>) {}
+
+    /// About how many more supersteps there will be after so many, given the last one's aggregate, if that can be told.
+    fn supersteps_left(&self, _supersteps: u64, _aggregated: &Self::Aggregate) -> Option<u64> {
+        None
+    }
 
     /// Under [`Hint::LowestFirst`], how urgent a message is: the lower, the sooner. It is in the units of the weights,
     /// and a message never improves on a more urgent one.

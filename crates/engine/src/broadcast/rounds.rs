@@ -16,8 +16,9 @@ use super::spread::spread;
 use super::vertex::Scene;
 use super::vertex_set::VertexSet;
 use super::{BroadcastProgram, Hint, deliver, differ, push};
+use crate::guard::Tally;
 use crate::master::Globals;
-use crate::{Combine, Error, Handed, Max, Min, Next, PartitionProgram, Round};
+use crate::{Combine, Error, Handed, Max, Min, Next, PartitionProgram, Round, gauges_of};
 
 pub(crate) struct Broadcasting<'p, P: BroadcastProgram> {
     from: Handed<Vec<P::Value>>,
@@ -84,6 +85,58 @@ type Report<A> = (A, Max<bool>, Max<bool>, Min<u64>);
 impl<'p, P: BroadcastProgram> Broadcasting<'p, P> {
     pub fn new(program: &'p P, use_hint: bool, from: Handed<Vec<P::Value>>) -> Self {
         Self { from, program, hint: if use_hint { P::HINT } else { Hint::None } }
+    }
+
+    /// A round in which `compute` runs the vertices that are due.
+    #[inline]
+    pub(super) fn round_with(
+        &self,
+        state: &mut State<P>,
+        round: Round<'_, '_, Self>,
+        compute: impl FnOnce(&Scene<'_, P>, &mut State<P>) -> Result<Tally<P::Aggregate>, Error>,
+    ) -> Result<Report<P::Aggregate>, Error> {
+        let Round { partition, facts, header, inbox, outbox, .. } = round;
+        let (mut aggregate, mut ran) = (P::Aggregate::identity(), false);
+        let received = !inbox.is_empty();
+        inbox.into_iter().try_for_each(|(from, batch)| self.receive(state, partition, from, batch))?;
+        if !header.spreading {
+            if self.has_priority() {
+                self.open_bucket(state, header);
+                if received {
+                    self.postpone(state, header);
+                }
+            }
+            let (out_degrees, out_weights) = (
+                partition.out_degrees(),
+                partition.out_weights().filter(|_| facts.gives_weights(self.program.needs().weights)),
+            );
+            let scene = Scene { partition, facts, globals: &header.globals, out_degrees, out_weights };
+            let tally = compute(&scene, state)?;
+            (aggregate, ran) = (tally.aggregate, tally.ran > 0);
+            outbox.count(tally.ran, 0);
+        }
+        if facts.vertex_cut && !header.spreading {
+            state.senders.spill();
+            let Senders { many, signals, .. } = &mut state.senders;
+            if !many.is_shorter_than(partition.masters().len() / 32 + 1) {
+                many.bits();
+            }
+            let send = |to, update| outbox.send(to, Batch::Signals(update));
+            partition.mirrors().to_mirrors(Side::Sources, many.members(), |master| signals[master as usize], send);
+            return Ok((aggregate, Max(ran), Max(true), Min(header.bucket)));
+        }
+
+        let scale = Scale { bucket: header.bucket as f64, buckets_per_unit: header.buckets_per_unit };
+        let spent_edges = state.spent_edges;
+        with_layouts!(partition.layouts(), layouts => spread(self.program, self.hint, scale, layouts, state));
+        outbox.count(0, (state.spent_edges - spent_edges) as u64);
+        let in_flight = self.send_inboxes(state, partition, header.buckets_per_unit, outbox);
+        if self.has_priority() {
+            self.postpone(state, header);
+        }
+        let due = (!state.due.is_empty()).then_some(header.bucket);
+        let lowest = [due, in_flight, state.buckets.lowest()].into_iter().flatten().min();
+        Ok((aggregate, Max(ran), Max(lowest.is_some()), Min(lowest.unwrap_or(u64::MAX))))
     }
 
     fn has_priority(&self) -> bool {
@@ -234,45 +287,7 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
     }
 
     fn round(&self, state: &mut Self::State, round: Round<'_, '_, Self>) -> Result<Self::Report, Error> {
-        let Round { partition, facts, header, inbox, outbox, .. } = round;
-        let (mut aggregate, mut ran) = (P::Aggregate::identity(), false);
-        let received = !inbox.is_empty();
-        inbox.into_iter().try_for_each(|(from, batch)| self.receive(state, partition, from, batch))?;
-        if !header.spreading {
-            if self.has_priority() {
-                self.open_bucket(state, header);
-                if received {
-                    self.postpone(state, header);
-                }
-            }
-            let (out_degrees, out_weights) = (
-                partition.out_degrees(),
-                partition.out_weights().filter(|_| facts.gives_weights(self.program.needs().weights)),
-            );
-            let scene = Scene { partition, facts, globals: &header.globals, out_degrees, out_weights };
-            let tally = compute(self.program, self.hint, &scene, state)?;
-            (aggregate, ran) = (tally.aggregate, tally.ran);
-        }
-        if facts.vertex_cut && !header.spreading {
-            state.senders.spill();
-            let Senders { many, signals, .. } = &mut state.senders;
-            if !many.is_shorter_than(partition.masters().len() / 32 + 1) {
-                many.bits();
-            }
-            let send = |to, update| outbox.send(to, Batch::Signals(update));
-            partition.mirrors().to_mirrors(Side::Sources, many.members(), |master| signals[master as usize], send);
-            return Ok((aggregate, Max(ran), Max(true), Min(header.bucket)));
-        }
-
-        let scale = Scale { bucket: header.bucket as f64, buckets_per_unit: header.buckets_per_unit };
-        with_layouts!(partition.layouts(), layouts => spread(self.program, self.hint, scale, layouts, state));
-        let in_flight = self.send_inboxes(state, partition, header.buckets_per_unit, outbox);
-        if self.has_priority() {
-            self.postpone(state, header);
-        }
-        let due = (!state.due.is_empty()).then_some(header.bucket);
-        let lowest = [due, in_flight, state.buckets.lowest()].into_iter().flatten().min();
-        Ok((aggregate, Max(ran), Max(lowest.is_some()), Min(lowest.unwrap_or(u64::MAX))))
+        self.round_with(state, round, |scene, state| compute(self.program, self.hint, scene, state))
     }
 
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error> {
@@ -286,6 +301,14 @@ impl<P: BroadcastProgram> PartitionProgram for Broadcasting<'_, P> {
             (true, true) => Next::Round,
             (true, false) => Next::Superstep,
         })
+    }
+
+    fn gauges(&self, header: &Self::Header) -> Vec<(String, f64)> {
+        gauges_of(&header.globals.aggregated)
+    }
+
+    fn supersteps_left(&self, Header { globals, .. }: &Self::Header, _: u64) -> Option<u64> {
+        self.program.supersteps_left(globals.superstep, &globals.aggregated)
     }
 
     fn finish(&self, _: &Partition, state: Self::State) -> Vec<P::Value> {

@@ -32,11 +32,13 @@ pub(super) fn spread<P: BroadcastProgram, W: Weight>(
         _ if state.senders.few.is_empty() && state.senders.many.is_empty() => {}
         (Some(tiles), ..) => {
             state.senders.spill();
+            state.spent_edges += tiles.edges();
             sweep(program, tiles, &mut state.senders, &mut state.inboxes);
             make_all_due::<P>(state);
         }
         (None, Some(out_edges), Some(in_edges)) if most_send => {
             state.senders.spill();
+            state.spent_edges += in_edges.links().len();
             gather(program, [out_edges, in_edges], &mut state.senders, &mut state.inboxes);
             make_all_due::<P>(state);
         }

@@ -49,7 +49,7 @@ impl<V, E, M: Clone> Lane<V, E, M> {
 /// What a partition's vertices did in a superstep, in the order of the senders.
 pub(super) struct Done<P: VertexProgram> {
     pub aggregate: P::Aggregate,
-    pub ran: bool,
+    pub ran: u64,
     /// With the block of its targets.
     pub mail: Vec<(usize, Mail<P::Message>)>,
     pub letters: Vec<Letter<P::Value, P::Edge, P::Message>>,
@@ -156,8 +156,8 @@ fn run_block<P: VertexProgram>(
     block: &mut BlockOf<P>,
     groups: &Groups<P::Message>,
     Outlets { post, letters, totals, marks }: Outlets<'_, P>,
-) -> (P::Aggregate, bool) {
-    let (mut aggregate, mut ran) = (P::Aggregate::identity(), false);
+) -> (P::Aggregate, u64) {
+    let (mut aggregate, mut ran) = (P::Aggregate::identity(), 0);
     let mut awake = std::mem::take(&mut block.awake);
     if P::CHANGES_GRAPH {
         awake.sort_unstable();
@@ -172,7 +172,7 @@ fn run_block<P: VertexProgram>(
             Some(None) => continue,
             own => own.and_then(|own| own.as_deref_mut()),
         };
-        (current.local, ran) = (local, true);
+        (current.local, ran) = (local, ran + 1);
         let span = scene.edges.span(local..local + 1);
         let vertex = Vertex {
             value: &mut block.values[(local - first) as usize],
@@ -236,12 +236,12 @@ fn serve_added<P: VertexProgram>(
                 halted: false,
             };
             halted = run(vertex, &messages);
-            ((), true)
+            ((), 1)
         });
         if let Some((_, cause)) = tally.failure {
             return Err(Sender { slot: *slot, added: Some(id) }.failed(scene.globals.superstep, cause));
         }
-        done.ran = true;
+        done.ran += 1;
         state.added_due.extend::<Option<Id>>((!halted).then_some(id));
     }
     Ok(())

@@ -167,6 +167,8 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
         }
 
         let done = compute(&scene, grid, state)?;
+        let messages = done.mail.iter().map(|(_, mail)| mail.targets.len()).sum::<usize>() + done.letters.len();
+        round.outbox.count(done.ran, messages as u64);
         let (wrote, mut leaving) = (!done.letters.is_empty(), Vec::new());
         for (block, mail) in done.mail {
             if block < grid.master_blocks() { state.deliver(block, mail) } else { leaving.push((block, mail)) }
@@ -177,7 +179,7 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
         }
         let letters = done.letters.into_iter().map(|letter| (self.graph.homes().home_of(letter.to.as_ref()), letter));
         sort_by_partition(letters).for_each(|(to, letters)| round.outbox.send(to, Batch::ToHome(letters)));
-        Ok((done.aggregate, Max(done.ran), Max(busy), Max(wrote)))
+        Ok((done.aggregate, Max(done.ran > 0), Max(busy), Max(wrote)))
     }
 
     fn next(&self, header: &mut Self::Header, report: Self::Report, facts: &Facts) -> Result<Next, Error> {
@@ -194,6 +196,10 @@ impl<P: VertexProgram> PartitionProgram for Supersteps<'_, P> {
             (false, true) => Next::Finish,
             (false, false) => Next::Stop,
         })
+    }
+
+    fn gauges(&self, header: &Self::Header) -> Vec<(String, f64)> {
+        crate::gauges_of(&header.globals.aggregated)
     }
 
     fn finish(&self, _: &Partition, state: Self::State) -> Self::State {

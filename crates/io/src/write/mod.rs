@@ -5,6 +5,7 @@ mod cells;
 mod flatten;
 mod folder;
 mod format;
+mod from_arrow;
 mod gathered;
 mod lines;
 mod output;

@@ -303,6 +303,10 @@ impl RowSink<'static> for Survey {
             None => self.seen.push(kind),
         }
         self.column += 1;
+        // Without a call to a destructor, the whole survey of a column of numbers is one short loop.
+        if !matches!(cell, Cell::Text(_) | Cell::List(_) | Cell::Record(_)) {
+            std::mem::forget(cell);
+        }
     }
 
     #[inline(always)]

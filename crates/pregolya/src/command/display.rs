@@ -6,9 +6,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use pregolya_exchange::{Phase, Progress, lock};
+use pregolya_exchange::{Progress, lock};
+
+use super::outlook::Outlook;
 
 const TICK: Duration = Duration::from_millis(100);
+/// Where standard error is no terminal, it gets a plain line after so many ticks.
+const TICKS_A_LINE: u32 = 100;
+const BAR_UNITS: f64 = 1000.0;
 
 #[derive(Clone)]
 pub(super) struct Display {
@@ -17,19 +22,38 @@ pub(super) struct Display {
 }
 
 impl Display {
-    /// Shows the progress until [`Display::clear`], if standard error is a terminal.
+    /// Shows the progress until [`Display::clear`].
     pub fn start(progress: Arc<Progress>) -> Self {
-        let bar = ProgressBar::no_length();
-        if !bar.is_hidden() {
-            let bar = bar.clone().with_style(style(""));
-            std::thread::spawn(move || {
-                while !bar.is_finished() {
-                    std::thread::sleep(TICK);
-                    draw(&bar, &progress);
+        let display = Self { bar: ProgressBar::new(BAR_UNITS as u64).with_style(style("")), said: Arc::default() };
+        let (own, mut outlook) = (display.clone(), Outlook::default());
+        std::thread::spawn(move || {
+            for tick in (1..).inspect(|_| std::thread::sleep(TICK)).take_while(|_| !own.bar.is_finished()) {
+                let (line, share) = outlook.look(&progress);
+                if !own.bar.is_hidden() {
+                    own.draw(line, share);
+                } else if tick % TICKS_A_LINE == 0 {
+                    own.say(&format!("[{} s] {line}", own.bar.elapsed().as_secs()));
                 }
-            });
-        }
-        Self { bar, said: Arc::default() }
+            }
+        });
+        display
+    }
+
+    fn draw(&self, line: String, share: Option<f64>) {
+        self.bar.set_style(style(if share.is_some() {
+            "{bar:20} [{elapsed}] {wide_msg}"
+        } else {
+            "{spinner} [{elapsed}] {wide_msg}"
+        }));
+        self.bar.set_position((BAR_UNITS * share.unwrap_or(0.0)) as u64);
+        self.bar.set_message(line);
+        self.bar.tick();
+    }
+
+    /// Ends the progress with an error.
+    pub fn fail(&self, cause: &str) {
+        self.clear();
+        self.say(&format!("error: {cause}"));
     }
 
     /// Prints a line.
@@ -47,21 +71,6 @@ impl Display {
     pub fn clear(&self) {
         self.bar.finish_and_clear();
     }
-}
-
-fn draw(bar: &ProgressBar, progress: &Progress) {
-    bar.set_style(style(match (progress.phase(), progress.total()) {
-        (Phase::Read, Some(_)) => "reading {wide_bar} {bytes} of {total_bytes} [{elapsed}]",
-        (Phase::Read, None) => "{spinner} reading: {bytes} [{elapsed}]",
-        (Phase::Build, _) => "{spinner} building [{elapsed}]",
-        (Phase::Compute, _) => "{spinner} computing: superstep {human_pos} [{elapsed}]",
-        (Phase::Write, None) => "{spinner} writing [{elapsed}]",
-        (Phase::Write, Some(_)) => "writing {wide_bar} {human_pos} of {human_len} rows [{elapsed}]",
-    }));
-    bar.update(|state| {
-        state.set_len(progress.total().unwrap_or(0));
-        state.set_pos(progress.done());
-    });
 }
 
 fn style(template: &str) -> ProgressStyle {

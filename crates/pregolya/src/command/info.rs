@@ -1,11 +1,10 @@
 //! The command that says what a graph is like, and what running on it takes.
 
-use std::process::ExitCode;
-
 use indicatif::{HumanBytes, HumanCount};
 use pregolya_graph::IdList;
 
-use super::options::{Options, Task};
+use super::job::Job;
+use super::options::Options;
 use super::summary::aligned;
 use crate::algorithms::{Census, Degrees};
 use crate::{Engine, Error, Facts, Graph, Needs, ProgramError, WeightUse, memory};
@@ -38,19 +37,19 @@ pub struct InfoCommand {
 }
 
 impl InfoCommand {
-    /// Runs the command.
-    pub fn run(&self) -> ExitCode {
+    /// The command, ready to run.
+    pub fn job(&self) -> Job<'_> {
         let options = &self.options;
-        let check = || match options.output.is_some() || options.top.is_some() {
+        let check = move || match options.output.is_some() || options.top.is_some() {
             true => Err(ProgramError::Program("info has no rows to write; for JSON, pass --stats FILE".into()).into()),
             false => Ok(()),
         };
-        options.run(Task { loader: &options.loader, more_output: None, program: None, check: &check }, |session| {
+        Job::new(options, check, move |session| {
             let mut graph = session.load(Needs { weights: WeightUse::IfNamed, ..Census::NEEDS })?;
             let census = Census::of(&mut Engine::default(), &mut graph)?;
             let text =
                 [counts(graph.facts(), &census), degrees(graph.facts(), &census), footprints(&graph)?].join("\n");
-            session.stats.census = Some(census);
+            session.done.stats.census = Some(census);
             session.begin_writing();
             session.print(&text)
         })

@@ -1,7 +1,7 @@
 //! The arguments of a run. A worker takes them from its coordinator, and so becomes the same command.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::parser::ValueSource;
@@ -11,48 +11,74 @@ use serde::{Deserialize, Serialize};
 
 use super::running::Running;
 use super::worker::{self, Hostings};
-use crate::CutOptions;
+use crate::{CutOptions, Error};
 
-/// The options that name files, which are told apart by their state or do not affect the result.
-const FILES: [&str; 7] = ["edges", "vertices", "output", "output_format", "top", "edges_out", "stats"];
+/// The options that name files, which are told apart by their state, or that do not affect the result.
+const OTHERS: [&str; 9] =
+    ["edges", "vertices", "output", "output_format", "top", "edges_out", "stats", "report", "status"];
 
 /// What a worker is told of the job.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Description {
     pub arguments: Vec<OsString>,
     pub folder: Option<PathBuf>,
+    /// If it is to serve a [`Resident`](super::Resident), its threads and memory.
+    pub resident: Option<(Option<usize>, Option<u64>)>,
 }
 
 pub(super) struct Invocation {
-    pub description: Description,
+    pub description: &'static Description,
     /// The settings that affect the result, in words.
     pub parameters: String,
-    /// In a worker, its share of the job.
-    pub hostings: Option<Hostings>,
 }
 
-pub(super) static INVOCATION: OnceLock<Invocation> = OnceLock::new();
+/// In a worker, also its share of the job.
+static BEGUN: OnceLock<(Description, Option<Hostings>)> = OnceLock::new();
+static PARAMETERS: OnceLock<String> = OnceLock::new();
+
+/// Takes these for the process's arguments, and joins a run if they say so. Only the first call counts.
+pub(super) fn begin(arguments: impl FnOnce() -> Vec<OsString>) -> &'static Description {
+    let begun = BEGUN.get_or_init(|| {
+        let own = Description { arguments: arguments(), folder: std::env::current_dir().ok(), resident: None };
+        worker::join_if_asked(&own.arguments).map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)))
+    });
+    &begun.0
+}
+
+pub(super) fn hostings() -> Option<&'static Hostings> {
+    BEGUN.get()?.1.as_ref()
+}
+
+pub(super) fn parsed() -> Result<Invocation, Error> {
+    let unparsed =
+        || pregolya_cluster::Error::Workers("a command with workers or checkpoints must be made by its `parse`".into());
+    let ((description, _), parameters) = BEGUN.get().zip(PARAMETERS.get()).ok_or_else(unparsed)?;
+    Ok(Invocation { description, parameters: parameters.clone() })
+}
+
+/// The program and its first word, as they were typed.
+pub(super) fn title() -> String {
+    let arguments = BEGUN.get().map_or(&[][..], |(description, _)| &description.arguments);
+    let program = arguments.first().and_then(|program| Path::new(program).file_name());
+    let command = arguments.get(1).filter(|word| word.to_string_lossy().bytes().all(|byte| byte.is_ascii_lowercase()));
+    program.into_iter().chain(command.map(OsString::as_os_str)).map(|word| word.to_string_lossy()).join(" ")
+}
 
 /// Reads the process's arguments as `command` describes them; or, for `worker --join`, those of the run that it joins.
 /// If they are wrong or ask for help, it prints that and ends the process.
-pub fn parse_with<T: FromArgMatches>(command: clap::Command) -> T {
-    let invocation = INVOCATION.get_or_init(|| {
-        let own = Description { arguments: std::env::args_os().collect(), folder: std::env::current_dir().ok() };
-        let joined = worker::join_if_asked(&own.arguments);
-        let (description, hostings) = joined.map_or((own, None), |(theirs, hostings)| (theirs, Some(hostings)));
-        let parameters = parameters(&command, &command.clone().get_matches_from(&description.arguments)).join(" ");
-        Invocation { description, parameters, hostings }
-    });
-    T::from_arg_matches(&command.get_matches_from(&invocation.description.arguments))
-        .unwrap_or_else(|error| error.exit())
+pub fn parse_with<T: FromArgMatches>(mut command: clap::Command) -> T {
+    let arguments = &begin(|| std::env::args_os().collect()).arguments;
+    let matches = command.try_get_matches_from_mut(arguments).unwrap_or_else(|error| error.exit());
+    PARAMETERS.get_or_init(|| parameters(&command, &matches).join(" "));
+    T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
 }
 
-fn parameters(command: &clap::Command, matches: &ArgMatches) -> Vec<String> {
+pub(super) fn parameters(command: &clap::Command, matches: &ArgMatches) -> Vec<String> {
     let unimportant = CutOptions::augment_args(Running::augment_args(clap::Command::new("")));
-    let matters = |id: &str| !FILES.contains(&id) && unimportant.get_arguments().all(|other| other.get_id() != id);
+    let matters = |id: &str| !OTHERS.contains(&id) && unimportant.get_arguments().all(|other| other.get_id() != id);
     let given = command.get_arguments().filter(|option| matters(option.get_id().as_str())).filter_map(|option| {
         let id = option.get_id().as_str();
-        let values = matches.get_raw(id)?.map(|value| format!("{value:?}")).join(" ");
+        let values = matches.try_get_raw(id).ok()??.map(|value| format!("{value:?}")).join(" ");
         // An option that a later release adds, and that is left alone, must not change this.
         let defaults = option.get_default_values().iter().map(|value| format!("{:?}", value.as_os_str())).join(" ");
         let is_default = matches.value_source(id) == Some(ValueSource::DefaultValue) || values == defaults;

@@ -1,51 +1,90 @@
-//! Leads a run that has workers or checkpoints.
+//! Leads runs that have workers or checkpoints.
 
+use std::io;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pregolya_cluster::launch::{Children, Joining, Launcher, Ray};
 use pregolya_cluster::{Checkpoints, Coordinator, Error as ClusterError, Identity, Run, Say, Settings, World};
 use pregolya_exchange::{Attachments, Exchange, Progress, encode};
-use pregolya_io::Cause;
 use pregolya_io::storage::{Spool, fingerprint};
+use pregolya_io::{Cause, Frame};
 use tempfile::TempPath;
 
-use super::invocation::{INVOCATION, Invocation};
+use super::invocation::Description;
+use super::job::Job;
 use super::running::Running;
-use super::stats::Stats;
+use super::session::Finished;
 use crate::Error;
 
 /// What a checkpoint knows a program by: its name, and its revision if it keeps one.
 pub(super) type Program = (&'static str, Option<u32>);
 
+/// What belongs to one of the jobs that a lead runs.
+pub(super) struct Occasion {
+    /// Where its checkpoints go.
+    pub folder: Option<PathBuf>,
+    pub parameters: String,
+    pub progress: Arc<Progress>,
+    pub say: Say,
+}
+
 pub(super) struct Lead {
-    run: Run,
-    coordinator: Option<Coordinator>,
-    _secret_file: Option<TempPath>,
+    world: World,
+    partitions: NonZeroUsize,
+    inputs: Inputs,
+    workers: Option<(Coordinator, Option<TempPath>)>,
 }
 
 impl Lead {
-    /// A command with no program has nothing to keep checkpoints of.
+    /// The options of the `first` job say what the input is, and which workers there are.
     pub fn start(
-        running: &Running,
-        Inputs { attachments, states, watched }: Inputs,
-        program: Option<Program>,
+        first: &Job<'_>,
+        frames: &[(PathBuf, Frame)],
+        description: &Description,
         partitions: NonZeroUsize,
-        (progress, say): (Arc<Progress>, Say),
+        occasion: &Occasion,
     ) -> Result<Self, Error> {
-        let unparsed =
-            || ClusterError::Workers("a command with workers or checkpoints must be made by its `parse`".into());
-        let (invocation, world) = (INVOCATION.get().ok_or_else(unparsed)?, World::real()?);
-        let checkpoints = running.checkpoint.as_ref().zip(program).map(|(folder, (name, revision))| {
+        let mut lead = Self { world: World::real()?, partitions, inputs: Inputs::keep(first, frames)?, workers: None };
+        let (running, run) = (&first.options.running, lead.prepare(occasion));
+        lead.workers = running.workers.map(|workers| coordinate(&run, running, workers, description)).transpose()?;
+        Ok(lead)
+    }
+
+    /// Tries a job until it is done, and deletes its checkpoints once `commit` has made the result safe.
+    pub fn run(
+        &self,
+        job: &Job<'_>,
+        occasion: Occasion,
+        attempt: impl FnMut(&Exchange) -> Result<Finished, Error>,
+        commit: impl FnOnce(Finished) -> Result<Finished, Error>,
+    ) -> Result<Finished, Error> {
+        let (mut run, coordinator) =
+            (self.prepare(&occasion), self.workers.as_ref().map(|(coordinator, _)| coordinator));
+        // A command with no program has nothing to keep checkpoints of.
+        if let Some((folder, (name, revision))) = occasion.folder.zip(job.program) {
             let program = revision.map_or_else(
-                || format!("{name}, build {:016x}", world.build),
+                || format!("{name}, build {:016x}", self.world.build),
                 |revision| format!("{name}, revision {revision}"),
             );
-            let identity = Identity { program, parameters: invocation.parameters.clone(), input: states.join("; ") };
-            Checkpoints::open(&world, folder, identity, running.schedule(), Arc::clone(&say)).map(Arc::new)
-        });
+            let identity = Identity { program, parameters: occasion.parameters, input: self.inputs.states.join("; ") };
+            let schedule = job.options.running.schedule();
+            run.checkpoints =
+                Some(Arc::new(Checkpoints::open(&self.world, &folder, identity, schedule, occasion.say)?));
+        }
+        let mut finished = run.run(coordinator, attempt)?;
+        finished.stats.recoveries = coordinator.into_iter().flat_map(Coordinator::recoveries).collect();
+        if let Some(checkpoints) = &run.checkpoints {
+            (finished.stats.checkpoints, finished.stats.resumed_from) =
+                (checkpoints.written(), checkpoints.resumed_from());
+        }
+        commit(finished).inspect(|_| run.checkpoints.iter().for_each(|checkpoints| checkpoints.clear()))
+    }
+
+    fn prepare(&self, Occasion { progress, say, .. }: &Occasion) -> Run {
+        let watched = self.inputs.watched.clone();
         let has_changed = |(path, state): &&(PathBuf, String)| fingerprint(path).is_ok_and(|now| now != *state);
         let check_input = Arc::new(move || match watched.iter().find(has_changed) {
             Some((path, _)) => {
@@ -53,27 +92,15 @@ impl Lead {
             }
             None => Ok(()),
         });
-        let run =
-            Run { world, partitions, progress, attachments, checkpoints: checkpoints.transpose()?, say, check_input };
-        let (coordinator, secret_file) =
-            running.workers.map(|workers| coordinate(&run, running, workers, invocation)).transpose()?.unzip();
-        Ok(Self { run, coordinator, _secret_file: secret_file.flatten() })
-    }
-
-    pub fn run<T>(&self, job: impl FnMut(&Exchange) -> Result<T, Error>) -> Result<T, Error> {
-        self.run.run(self.coordinator.as_ref(), job)
-    }
-
-    pub fn complete(&self, stats: &mut Stats) {
-        stats.recoveries = self.coordinator.iter().flat_map(Coordinator::recoveries).collect();
-        if let Some(checkpoints) = &self.run.checkpoints {
-            (stats.checkpoints, stats.resumed_from) = (checkpoints.written(), checkpoints.resumed_from());
+        Run {
+            world: self.world.clone(),
+            partitions: self.partitions,
+            progress: Arc::clone(progress),
+            attachments: self.inputs.attachments.clone(),
+            checkpoints: None,
+            say: Arc::clone(say),
+            check_input,
         }
-    }
-
-    /// To be called once the result is safe.
-    pub fn succeed(self) {
-        self.run.checkpoints.iter().for_each(|checkpoints| checkpoints.clear());
     }
 }
 
@@ -81,7 +108,7 @@ fn coordinate(
     run: &Run,
     running: &Running,
     workers: usize,
-    invocation: &Invocation,
+    description: &Description,
 ) -> Result<(Coordinator, Option<TempPath>), ClusterError> {
     let ((secret, secret_file), patience) = (running.secret()?, running.join_timeout);
     let (launcher, listen): (Box<dyn Launcher>, _) = match (&running.ray, running.listen.clone()) {
@@ -96,14 +123,8 @@ fn coordinate(
             (Box::new(Children::new((cores / workers).max(1))), "127.0.0.1:0".into())
         }
     };
-    let settings = Settings {
-        workers,
-        listen,
-        secret,
-        patience,
-        log_limit: running.log_limit,
-        description: encode(&invocation.description)?,
-    };
+    let (log_limit, description) = (running.log_limit, encode(description)?);
+    let settings = Settings { workers, listen, secret, patience, log_limit, description };
     let (coordinator, network) = Coordinator::new(run, settings, launcher);
     pregolya_cluster::in_background(|| network)?;
     let address = coordinator.address()?;
@@ -114,7 +135,8 @@ fn coordinate(
 }
 
 /// The input files, made such that they can be read again and by any worker.
-pub(super) struct Inputs {
+#[derive(Default)]
+struct Inputs {
     attachments: Attachments,
     states: Vec<String>,
     /// Those that others could change, with their states.
@@ -123,22 +145,26 @@ pub(super) struct Inputs {
 
 impl Inputs {
     /// What a reader of the user's own is given need not be a file, and is then known by its name.
-    pub fn keep(paths: &[&Path], has_own_reader: bool, assignment: Option<&Path>) -> Result<Self, Error> {
-        let mut inputs = Self { attachments: Vec::new(), states: Vec::new(), watched: Vec::new() };
-        for &path in paths {
+    fn keep(Job { options, .. }: &Job<'_>, frames: &[(PathBuf, Frame)]) -> Result<Self, Error> {
+        let mut inputs = Self::default();
+        for path in [&options.edges].into_iter().chain(&options.loader.input.vertices) {
             let failed = |error| Cause::System(error).in_file(path);
-            if let Some(spool) = Spool::of(path).map_err(failed)? {
+            let spool = match frames.iter().find(|(name, _)| name == path) {
+                Some((_, frame)) => Spool::filled(|file| frame.write(file).map_err(io::Error::other)).map(Some),
+                None => Spool::of(path),
+            };
+            if let Some(spool) = spool.map_err(failed)? {
                 inputs.states.push(spool.fingerprint);
-                inputs.attachments.push((path.into(), spool.bytes));
+                inputs.attachments.push((path.clone(), spool.bytes));
             } else {
-                let state = fingerprint(path)
-                    .or_else(|error| has_own_reader.then(|| path.display().to_string()).ok_or(error))
-                    .map_err(failed)?;
+                let by_name = |error| options.reader.as_ref().map(|_| path.display().to_string()).ok_or(error);
+                let state = fingerprint(path).or_else(by_name).map_err(failed)?;
                 inputs.states.push(state.clone());
-                inputs.watched.push((path.into(), state));
+                inputs.watched.push((path.clone(), state));
             }
         }
-        inputs.watched.extend(assignment.and_then(|path| Some((path.into(), fingerprint(path).ok()?))));
+        let assignment = options.loader.cut.assignment.as_ref();
+        inputs.watched.extend(assignment.and_then(|path| Some((path.clone(), fingerprint(path).ok()?))));
         Ok(inputs)
     }
 }

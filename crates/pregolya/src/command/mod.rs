@@ -3,14 +3,20 @@
 mod display;
 mod info;
 mod invocation;
+mod job;
+mod kept;
 mod lead;
+mod load;
 mod options;
+mod outlook;
 mod partition;
 mod prepare;
+mod resident;
 mod running;
 mod session;
 mod stats;
 mod summary;
+mod watch;
 mod worker;
 
 use std::marker::PhantomData;
@@ -22,9 +28,16 @@ use pregolya_io::Output;
 
 pub use self::info::InfoCommand;
 pub use self::invocation::parse_with;
-use self::options::{Options, Task};
+pub use self::job::Job;
+pub use self::load::LoadCommand;
+use self::options::Options;
+pub use self::outlook::Outlook;
 pub use self::partition::PartitionCommand;
 pub use self::prepare::PrepareCommand;
+pub use self::resident::{Answer, Menu, Request, Resident, Runner};
+pub use self::running::{MAX_THREADS, size};
+use self::session::Session;
+pub use self::session::{Rows, pool};
 pub use self::worker::WorkerCommand;
 use crate::partition::Policy;
 use crate::{Algorithm, Engine, Needs, ProgramError, Reader, Table, Writer, edge_table, vertex_table};
@@ -65,7 +78,12 @@ pub struct Command<A: Algorithm, S: clap::Args = A> {
 impl<A: Algorithm + clap::Args> Command<A> {
     /// Runs the algorithm that the settings are. Messages go to standard error, and Ctrl-C ends the process.
     pub fn run(&self) -> ExitCode {
-        self.run_with(&self.settings)
+        self.job().run()
+    }
+
+    /// The same command, ready to run.
+    pub fn job(&self) -> Job<'_> {
+        self.job_with(&self.settings)
     }
 }
 
@@ -103,8 +121,13 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
 
     /// Runs an algorithm, which may have been made from the settings.
     pub fn run_with(&self, algorithm: &A) -> ExitCode {
+        self.job_with(algorithm).run()
+    }
+
+    /// The same command, ready to run.
+    pub fn job_with<'a>(&'a self, algorithm: &'a A) -> Job<'a> {
         let (options, writer) = (&self.options, self.writer.as_deref());
-        let check = || {
+        let check = move || {
             algorithm.check()?;
             if self.edges_out.is_some() && !A::GIVES_EDGES {
                 return Err(
@@ -122,38 +145,36 @@ impl<A: Algorithm, S: clap::Args + Sync> Command<A, S> {
         let needs = Needs { vertex_columns, ..algorithm.needs() };
         let program =
             Some(A::REVISION.map_or((std::any::type_name::<A>(), None), |(name, number)| (name, Some(number))));
-        options.run(
-            Task { loader: &options.loader, more_output: self.edges_out.as_ref(), program, check: &check },
-            |session| {
-                let mut graph = session.load(needs)?;
-                session.tell_cut();
-                let (mut engine, bytes_before) = (Engine::default(), graph.exchange().bytes_sent());
-                let outcome = algorithm.run(&mut engine, &mut graph)?;
-                let extras = algorithm.extras(&mut engine, &mut graph, &outcome.values)?;
-                engine
-                    .figures()
-                    .iter()
-                    .for_each(|(name, figure)| session.say(&format!("{name}: {}", serde_json::json!(figure))));
-                session.stats.figures = engine.figures().clone();
-                session.stats.supersteps = engine.supersteps();
-                session.stats.bytes_sent = graph.exchange().bytes_sent() - bytes_before;
+        let work = move |session: &mut Session<'_>| {
+            let mut graph = session.load(needs)?;
+            session.tell_cut();
+            let (mut engine, bytes_before) = (Engine::default(), graph.exchange().bytes_sent());
+            let outcome = algorithm.run(&mut engine, &mut graph)?;
+            let extras = algorithm.extras(&mut engine, &mut graph, &outcome.values)?;
+            engine
+                .figures()
+                .iter()
+                .for_each(|(name, figure)| session.say(&format!("{name}: {}", serde_json::json!(figure))));
+            session.done.stats.figures = engine.figures().clone();
+            session.done.stats.supersteps = engine.supersteps();
+            session.done.stats.bytes_sent = graph.exchange().bytes_sent() - bytes_before;
 
-                session.begin_writing();
-                if let Some(path) = &self.edges_out {
-                    session.write_file(&edge_table(&graph, outcome.edges)?, path, writer)?;
-                }
-                let mut table = extras.apply(&graph, vertex_table::<A>(&graph, outcome.values)?)?;
-                if !self.keep.is_empty() {
-                    table = table.joined(Table::of_vertex_columns(&graph, &self.keep)?);
-                }
-                if let Some(name) = table.columns().iter().duplicates().next() {
-                    return Err(ProgramError::Program(format!(
-                        "the result would have two columns {name:?}; leave one out of --keep"
-                    ))
-                    .into());
-                }
-                session.write_result(&table, A::SUMMARY, writer)
-            },
-        )
+            session.begin_writing();
+            if let Some(path) = &self.edges_out {
+                session.write_file(&edge_table(&graph, outcome.edges)?, path, writer)?;
+            }
+            let mut table = extras.apply(&graph, vertex_table::<A>(&graph, outcome.values)?)?;
+            if !self.keep.is_empty() {
+                table = table.joined(Table::of_vertex_columns(&graph, &self.keep)?);
+            }
+            if let Some(name) = table.columns().iter().duplicates().next() {
+                return Err(ProgramError::Program(format!(
+                    "the result would have two columns {name:?}; rename one, or leave it out of --keep"
+                ))
+                .into());
+            }
+            session.write_result(&table, A::SUMMARY, writer)
+        };
+        Job { more_output: self.edges_out.as_ref(), program, ..Job::new(options, check, work) }
     }
 }

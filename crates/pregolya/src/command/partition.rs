@@ -9,9 +9,11 @@ use itertools::iproduct;
 use pregolya_io::{Cause, Output};
 use serde::{Deserialize, Serialize};
 
-use super::options::{Options, Task};
+use super::job::Job;
+use super::options::Options;
 use super::session::Session;
 use super::summary;
+use super::watch::Picture;
 use crate::partition::{Cut, CutOptions, EDGE_RULES, MASTER_RULES, Policy, Quality, Survey};
 use crate::{Error, Graph, Loader, Needs, Plain, PlugInError, ProgramError, Summary, Table, Writer, edge_table};
 
@@ -67,6 +69,11 @@ impl PartitionCommand {
 
     /// Runs the command.
     pub fn run(&self) -> ExitCode {
+        self.job().run()
+    }
+
+    /// The same command, ready to run.
+    pub fn job(&self) -> Job<'_> {
         let Loader { input, cut: options } = &self.options.loader;
         let check = || {
             if let Some(path) = self
@@ -85,43 +92,42 @@ impl PartitionCommand {
         let is_prepared = pregolya_io::is_prepared(&self.options.edges);
         let rules = (!is_prepared).then(Policy::default);
         let loader = Loader { input: input.clone(), cut: CutOptions { rules, ..CutOptions::default() } };
-        self.options.run(
-            Task { loader: &loader, more_output: self.edges_out.as_ref(), program: None, check: &check },
-            |session| {
-                let options = &options.resolved()?;
-                let is_alone = self.options.running.workers.is_none();
-                let needs = Needs {
-                    out_edges: is_alone,
-                    in_edges: is_alone,
-                    ordered_edges: self.edges_out.is_some(),
-                    ..Needs::NONE
-                };
-                let graph = session.load(needs)?;
-                let survey = Survey::of_graph(&graph);
-                let keeps_cut = is_prepared && options.rules.is_none() && options.policy.is_none();
-                let kept = keeps_cut.then(|| survey.kept_cut(graph.policy(), options)).transpose()?.flatten();
-                let policy = kept
-                    .as_ref()
-                    .map_or_else(|| survey.policy(options, Needs::NONE), |kept| Ok(kept.policy.clone()))?;
-                (session.stats.partitions, session.stats.policy) = (options.count(), policy.name.clone());
-                if self.compare {
-                    let table = compare(&survey, options, policy)?;
-                    session.begin_writing();
-                    return session.print(&table);
-                }
-                let cut = kept.map_or_else(|| survey.cut(policy, options), Ok)?;
-                let quality = survey.quality(&cut)?;
-                let measures = MEASURES.iter().zip(measures(quality)).map(|(name, value)| format!("{name} {value}"));
-                session.say(&format!(
-                    "{}: {}",
-                    summary::of_cut(options.count(), &cut.policy.name),
-                    measures.collect::<Vec<_>>().join(", ")
-                ));
-                session.stats.quality = Some(quality);
+        let work = move |session: &mut Session<'_>| {
+            let options = &options.resolved()?;
+            let is_alone = self.options.running.workers.is_none();
+            let needs = Needs {
+                out_edges: is_alone,
+                in_edges: is_alone,
+                ordered_edges: self.edges_out.is_some(),
+                ..Needs::NONE
+            };
+            let graph = session.load(needs)?;
+            let survey = Survey::of_graph(&graph);
+            let keeps_cut = is_prepared && options.rules.is_none() && options.policy.is_none();
+            let kept = keeps_cut.then(|| survey.kept_cut(graph.policy(), options)).transpose()?.flatten();
+            let policy =
+                kept.as_ref().map_or_else(|| survey.policy(options, Needs::NONE), |kept| Ok(kept.policy.clone()))?;
+            (session.done.stats.partitions, session.done.stats.policy) = (options.count(), policy.name.clone());
+            if self.compare {
+                let policies = compare(&survey, options, &policy)?;
+                let text = in_lines(&policies, Some(&policy.name).filter(|_| options.rules.is_none()));
+                session.show(policies);
                 session.begin_writing();
-                self.write(session, &graph, &survey, &cut)
-            },
-        )
+                return session.print(&text);
+            }
+            let cut = kept.map_or_else(|| survey.cut(policy, options), Ok)?;
+            let quality = survey.quality(&cut)?;
+            let measures = MEASURES.iter().zip(measures(quality)).map(|(name, value)| format!("{name} {value:.3}"));
+            session.say(&format!(
+                "{}: {}",
+                summary::of_cut(options.count(), &cut.policy.name),
+                measures.collect::<Vec<_>>().join(", ")
+            ));
+            session.done.stats.quality = Some(quality);
+            session.begin_writing();
+            self.write(session, &graph, &survey, &cut)
+        };
+        Job { loader, more_output: self.edges_out.as_ref(), ..Job::new(&self.options, check, work) }
     }
 
     fn write(&self, session: &mut Session<'_>, graph: &Graph, survey: &Survey<'_>, cut: &Cut) -> Result<(), Error> {
@@ -147,24 +153,39 @@ impl PartitionCommand {
 
 const MEASURES: [&str; 4] = ["edge cut", "replication", "vertex imbalance", "edge imbalance"];
 
-fn measures(quality: Quality) -> [String; 4] {
+fn measures(quality: Quality) -> [f64; 4] {
     let Quality { edge_cut, replication_factor, vertex_imbalance, edge_imbalance } = quality;
-    [edge_cut, replication_factor, vertex_imbalance, edge_imbalance].map(|measure| format!("{measure:.3}"))
+    [edge_cut, replication_factor, vertex_imbalance, edge_imbalance]
 }
 
-/// A table of the built-in policies, and of the chosen one if it is not among them.
-fn compare(survey: &Survey<'_>, options: &CutOptions, chosen: Policy) -> Result<String, Error> {
+/// The built-in policies, and the user's own.
+fn compare(survey: &Survey<'_>, options: &CutOptions, chosen: &Policy) -> Result<Picture, Error> {
     let built_in = iproduct!(MASTER_RULES, EDGE_RULES).map(|(master, edge)| options.named(&format!("{master}+{edge}")));
     let mut policies = built_in.collect::<Result<Vec<_>, _>>()?;
     policies.extend(options.rules.clone());
-    let mut lines =
-        vec![[&["policy"], &MEASURES[..], &["seconds", ""]].concat().into_iter().map(String::from).collect()];
-    for policy in policies {
+    let row = |policy: Policy| {
         let start = Instant::now();
-        let cut = survey.cut(policy, options)?;
-        let (name, seconds) = (cut.policy.name.clone(), format!("{:.3}", start.elapsed().as_secs_f64()));
-        let note = if name == chosen.name && options.rules.is_none() { "auto" } else { "" };
-        lines.push([name].into_iter().chain(measures(survey.quality(&cut)?)).chain([seconds, note.into()]).collect());
-    }
-    Ok(summary::aligned(&lines))
+        let (cut, seconds) = (survey.cut(policy, options)?, start.elapsed().as_secs_f64());
+        let figures = measures(survey.quality(&cut)?).into_iter().chain([seconds]);
+        Ok((cut.policy.name.clone(), figures.map(|figure| (figure, format!("{figure:.3}"))).collect()))
+    };
+    Ok(Picture {
+        title: format!(
+            "Policies for {} partitions, where less is better; the choice is {}",
+            options.count(),
+            chosen.name
+        ),
+        columns: [&["policy"], &MEASURES[..], &["seconds"]].concat().into_iter().map(String::from).collect(),
+        rows: policies.into_iter().map(row).collect::<Result<_, Error>>()?,
+    })
+}
+
+fn in_lines(Picture { columns, rows, .. }: &Picture, auto: Option<&String>) -> String {
+    let line = |(name, figures): &(String, Vec<(f64, String)>)| {
+        let note = if Some(name) == auto { "auto" } else { "" };
+        [name.clone()].into_iter().chain(figures.iter().map(|(_, text)| text.clone())).chain([note.into()]).collect()
+    };
+    summary::aligned(
+        &[[&columns[..], &[String::new()]].concat()].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>(),
+    )
 }

@@ -1,11 +1,11 @@
 //! The command that writes a prepared graph.
 
 use std::path::Path;
-use std::process::ExitCode;
 
 use pregolya_io::Cause;
 
-use super::options::{Options, Task};
+use super::job::Job;
+use super::options::Options;
 use crate::{Error, Needs, ProgramError, WeightUse};
 
 /// The arguments of `pregolya prepare`.
@@ -20,10 +20,10 @@ pub struct PrepareCommand {
 }
 
 impl PrepareCommand {
-    /// Runs the command.
-    pub fn run(&self) -> ExitCode {
+    /// The command, ready to run.
+    pub fn job(&self) -> Job<'_> {
         let (options, path) = (&self.options, self.options.output.as_deref().unwrap_or(Path::new("-")));
-        let check = || {
+        let check = move || {
             if path.extension().is_some_and(|extension| extension == "pgl") {
                 return Ok(());
             }
@@ -34,13 +34,13 @@ impl PrepareCommand {
             }
             .into())
         };
-        options.run(Task { loader: &options.loader, more_output: None, program: None, check: &check }, |session| {
+        Job::new(options, check, move |session| {
             let weights = if self.no_weights { WeightUse::Ignored } else { WeightUse::IfPresent };
             let mut graph =
                 session.load(Needs { weights, out_edges: true, in_edges: true, ..Needs::NONE }).map_err(with_advice)?;
             session.tell_cut();
             session.begin_writing();
-            session.files.push(pregolya_io::save_prepared(&mut graph, path)?);
+            session.done.files.push(pregolya_io::save_prepared(&mut graph, path)?);
             Ok(())
         })
     }

@@ -12,7 +12,8 @@ use tempfile::TempPath;
 
 use crate::{CutOptions, Error, ProgramError};
 
-const MAX_THREADS: usize = 4096;
+/// The most threads that a process may be asked to use.
+pub const MAX_THREADS: usize = 4096;
 
 #[derive(clap::Args)]
 pub(super) struct Running {
@@ -60,7 +61,8 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
         .map_err(|error| error.to_string())
 }
 
-fn size(text: &str) -> Result<u64, parse_size::Error> {
+/// A number of bytes such as `2GB`.
+pub fn size(text: &str) -> Result<u64, parse_size::Error> {
     parse_size::parse_size(text)
 }
 
@@ -77,6 +79,10 @@ impl Running {
             }
         }
         Ok(())
+    }
+
+    pub fn needs_lead(&self) -> bool {
+        self.workers.is_some() || self.checkpoint.is_some()
     }
 
     pub fn schedule(&self) -> Schedule {

@@ -76,7 +76,7 @@ pub(super) fn aligned(lines: &[Vec<String>]) -> String {
     lines.iter().map(|line| format!("  {}\n", padded(line).trim_end())).join("")
 }
 
-fn shown(cell: &Cell<'_>) -> String {
+pub(super) fn shown(cell: &Cell<'_>) -> String {
     let text = printable(&cell.to_string());
     match text.char_indices().nth(SHOWN_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),

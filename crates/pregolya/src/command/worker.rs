@@ -6,7 +6,7 @@ use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use pregolya_cluster::launch::SECRET_VARIABLE;
+use pregolya_cluster::launch::{OUT_OF_MEMORY, SECRET_VARIABLE};
 use pregolya_cluster::{Error as ClusterError, Hosting, Invitation, Secret, World};
 use pregolya_exchange::{Exchange, decode, lock};
 
@@ -14,6 +14,7 @@ use super::display::printable;
 use super::invocation::Description;
 use super::running::duration;
 use crate::Error;
+use crate::memory::Guard;
 
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 
@@ -110,7 +111,16 @@ impl WorkerCommand {
 
 impl Hostings {
     /// Runs the job for each host, on threads of its own, until the process ends.
-    pub fn serve(&self, threads: Option<usize>, job: impl Fn(&Exchange) -> Result<(), Error> + Sync) {
+    pub fn serve(
+        &self,
+        threads: Option<usize>,
+        memory: Option<u64>,
+        job: impl Fn(&Exchange) -> Result<(), Error> + Sync,
+    ) {
+        let _guard = Guard::start(memory, |shortage| {
+            eprintln!("error: {shortage}");
+            std::process::exit(OUT_OF_MEMORY);
+        });
         std::thread::scope(|scope| {
             for hosting in &*lock(&self.0) {
                 let job = &job;

@@ -49,7 +49,8 @@ fn what_is_written_reads_back_as_the_same_graph_from_a_file_or_from_parts() {
         }
         let search = Sssp::from([&sample.ids[sample.edges[0].0]]);
         let expected = Files::new("e.csv", written(&sample, &sample.edges, "csv")).run(&search);
-        let ids: Vec<String> = csv::Reader::from_reader(expected.as_bytes()).records().map(|row| row.unwrap()[0].into()).collect();
+        let ids: Vec<String> =
+            csv::Reader::from_reader(expected.as_bytes()).records().map(|row| row.unwrap()[0].into()).collect();
         let ends = sample.edges.iter().flat_map(|edge| [edge.0, edge.1]).map(|end| &sample.ids[end]);
         assert!(ids.iter().sorted().eq(ends.sorted().dedup()), "seed {seed}");
         for extension in WRITTEN {
@@ -57,7 +58,9 @@ fn what_is_written_reads_back_as_the_same_graph_from_a_file_or_from_parts() {
             let parts = cuts.enumerate().map(|(part, (start, end))| {
                 (format!("part-{part}.{extension}"), written(&sample, &sample.edges[start..end], extension))
             });
-            for files in [folder(parts), Files::new(&format!("e.{extension}"), written(&sample, &sample.edges, extension))] {
+            for files in
+                [folder(parts), Files::new(&format!("e.{extension}"), written(&sample, &sample.edges, extension))]
+            {
                 let result = files.try_run(&search, Cut::Contiguous(random.usize(1..40)), Engine::default());
                 assert!(result.unwrap() == expected, "seed {seed}: {}", files.edges.display());
             }
@@ -73,7 +76,11 @@ fn a_table_of_several_batches_has_the_same_bytes_on_any_cut() {
         let [alone, cut] = [1, 3].map(|partitions| {
             let mut graph = files.load(Cut::Contiguous(partitions), pregolya::Needs::NONE).unwrap();
             let out = Files::new(&format!("out.{extension}"), "");
-            pregolya::save(&pregolya::run(&Components::default(), &mut Engine::default(), &mut graph).unwrap(), &out.edges).unwrap();
+            pregolya::save(
+                &pregolya::run(&Components::default(), &mut Engine::default(), &mut graph).unwrap(),
+                &out.edges,
+            )
+            .unwrap();
             out
         });
         assert!(fs::read(&alone.edges).unwrap() == fs::read(&cut.edges).unwrap(), "{extension}");
@@ -135,11 +142,14 @@ fn ids_of_several_columns_or_of_two_sides_are_kept_apart() {
         ("e.csv", "a,b,c,d\nx|,y,x,|y\nx,1,y,1\n"),
         ("e.jsonl", "{\"a\":\"x|\",\"b\":\"y\",\"c\":\"x\",\"d\":\"|y\"}\n{\"a\":\"x\",\"b\":1,\"c\":\"y\",\"d\":1}"),
     ] {
-        let files = Files::new(name, content).with(|options| (options.src, options.dst) = (Some("a,b".into()), Some("3,d".into())));
+        let files = Files::new(name, content)
+            .with(|options| (options.src, options.dst) = (Some("a,b".into()), Some("3,d".into())));
         assert_eq!(components(&files), r"x\||y,x\||y x|1,x|1 x|\|y,x\||y y|1,x|1");
     }
     let matrix = "%%MatrixMarket matrix coordinate pattern general\n2 3 3\n1 2\n2 1\n2 3\n";
-    for (name, content) in [("e.csv", "1,2\n2,1\n2,3\n"), ("out.x", "% bip unweighted\n1 2\n2 1\n2 3\n"), ("m.mtx", matrix)] {
+    for (name, content) in
+        [("e.csv", "1,2\n2,1\n2,3\n"), ("out.x", "% bip unweighted\n1 2\n2 1\n2 3\n"), ("m.mtx", matrix)]
+    {
         let files = Files::new(name, content).with(|options| options.bipartite = true);
         assert_eq!(components(&files), "left:1,left:1 left:2,left:2 right:1,left:2 right:2,left:1 right:3,left:2");
     }
@@ -147,7 +157,8 @@ fn ids_of_several_columns_or_of_two_sides_are_kept_apart() {
 
 #[test]
 fn bad_rows_and_unlisted_endpoints_are_mended_only_on_request() {
-    let files = Files::new("e.csv", "src,dst,cost\n1,2,1\n,3,1\n2,3\n2,3,-1\n2,9,1\n9,4,1\n").with_vertices("v.csv", "id\n1\n2\n3\n4\n2\n");
+    let files = Files::new("e.csv", "src,dst,cost\n1,2,1\n,3,1\n2,3\n2,3,-1\n2,9,1\n9,4,1\n")
+        .with_vertices("v.csv", "id\n1\n2\n3\n4\n2\n");
     let search = Sssp::from(["1"]);
     assert_refused(&files, &search, &["e.csv:3", "--drop-bad-rows"]);
     let files = files.with(|options| options.drop_bad_rows = true);
@@ -162,11 +173,16 @@ fn bad_rows_and_unlisted_endpoints_are_mended_only_on_request() {
 #[test]
 fn no_damage_makes_a_reader_panic_or_read_differently_on_another_cut() {
     let setting = |name: &str, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (mut random, sample) = (fastrand::Rng::with_seed(setting("SEED", 8)), Sample::numbered(5, [(1, 2), (2, 3), (4, 1)], false));
-    let mut clean = WRITTEN.map(|extension| (format!("e.{extension}"), written(&sample, &sample.edges, extension))).to_vec();
+    let (mut random, sample) =
+        (fastrand::Rng::with_seed(setting("SEED", 8)), Sample::numbered(5, [(1, 2), (2, 3), (4, 1)], false));
+    let mut clean =
+        WRITTEN.map(|extension| (format!("e.{extension}"), written(&sample, &sample.edges, extension))).to_vec();
     let texts = [
         ("e.giraph", "[1,0.5,[[2,1],[\"a\\n\",3e0]]]\n[2,{},[]]\n"),
-        ("e.jsonl", "{\"src\":1,\"n\":[null,{}],\"dst\":\"a\\u00e9\",\"cost\":2}\n{\"dst\": 1, \"src\": 2, \"cost\": 0.5}\n"),
+        (
+            "e.jsonl",
+            "{\"src\":1,\"n\":[null,{}],\"dst\":\"a\\u00e9\",\"cost\":2}\n{\"dst\": 1, \"src\": 2, \"cost\": 0.5}\n",
+        ),
         ("e.mtx", "%%MatrixMarket matrix coordinate real symmetric\n% c\n3 3 2\n2 1 1.5\n3 2 2\n"),
         ("e.graph", "% c\n3 2 011\n7 2 1\n7 1 1 3 2\n7 2 2\n"),
         ("e.gr", "c x\np sp 3 2\na 1 2 1\na 2 3 2\n"),
@@ -180,7 +196,8 @@ fn no_damage_makes_a_reader_panic_or_read_differently_on_another_cut() {
         let (name, mut bytes) = random.choice(&clean).unwrap().clone();
         for _ in 0..random.usize(1..5) {
             let (at, other) = (random.usize(..bytes.len()), random.usize(..bytes.len()));
-            let byte = if random.bool() { random.u8(..) } else { *random.choice(b"\"\n\r\t ,;:[]{}\\#%09-.e\xff\0").unwrap() };
+            let byte =
+                if random.bool() { random.u8(..) } else { *random.choice(b"\"\n\r\t ,;:[]{}\\#%09-.e\xff\0").unwrap() };
             match random.u8(..8) {
                 0 => bytes.truncate(at + 1),
                 1 => bytes.insert(at, byte),
@@ -193,7 +210,8 @@ fn no_damage_makes_a_reader_panic_or_read_differently_on_another_cut() {
             options.format = (name == "e.giraph").then_some(Format::GiraphJson);
             options.drop_bad_rows = round % 3 == 0;
         });
-        let read = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| outcome(&files, &Sssp::from(["1"])).is_ok()));
+        let read =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| outcome(&files, &Sssp::from(["1"])).is_ok()));
         accepted += u64::from(read.unwrap_or_else(|_| panic!("{name}, round {round}: b\"{}\"", bytes.escape_ascii())));
     }
     assert!((rounds / 20..rounds / 2).contains(&accepted), "{accepted} accepted");

@@ -1,0 +1,103 @@
+"""The keyword options, which are those of the command line with underscores for dashes."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Path = str | os.PathLike[str]
+Column = str | int | Sequence[str | int]
+
+
+class Running(TypedDict, total=False):
+    """Where a graph is kept and run on. A method takes these too, and then loads the graph anew if they differ."""
+
+    threads: int
+    memory: str | int
+    workers: int
+    ray: str
+    listen: str
+    secret_file: Path
+    join_timeout: str | float
+    checkpoint: Path
+    checkpoint_every: int
+    mttf: str | float
+    log_limit: str | int
+
+
+class Cutting(TypedDict, total=False):
+    """How a graph is cut into partitions."""
+
+    partitions: int
+    policy: str
+    imbalance: float
+    hub_degree: int
+    assignment: Path
+
+
+class GraphOptions(Running, Cutting, total=False):
+    """How the input is read, and all of the above."""
+
+    bipartite: bool
+    format: str
+    separator: str
+    header: bool
+    no_header: bool
+    encoding: str
+    drop_bad_rows: bool
+    unlisted: Literal["refuse", "add", "drop"]
+    vertices_id: Column
+    vertices_format: str
+    vertices_separator: str
+    vertices_header: bool
+    vertices_no_header: bool
+    vertices_encoding: str
+
+
+class Output(Running, total=False):
+    """What becomes of a result."""
+
+    top: int
+    output: Path
+    output_format: str
+    report: Path
+    status: bool | int | str
+
+
+class RunOptions(Output, Cutting, total=False):
+    """What every algorithm takes."""
+
+    weight: str | int
+    keep: str | Sequence[str]
+
+
+# The options whose lists are one value with commas. Any other list repeats its option.
+JOINED = {"src", "dst", "vertices_id"}
+PATHS = {"secret_file", "checkpoint", "assignment", "output", "report", "vertices"}
+
+
+def whole_path(path: Path) -> str:
+    """Workers and later loads must find a file wherever this process goes meanwhile."""
+    name = os.path.expanduser(os.fsdecode(path))
+    return name if "://" in name or name == "-" else os.path.join(os.getcwd(), name)
+
+
+def words(options: Mapping[str, Any]) -> list[str]:
+    """The options as the command line has them. Each value stays within one word."""
+    spelled = []
+    for name, value in options.items():
+        option = "--" + name.replace("_", "-")
+        if value is True:
+            spelled.append(option)
+        elif value is False and name.endswith("header") and "no_" not in name:
+            spelled.append(option.replace("header", "no-header"))
+        elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
+            values = [",".join(map(str, value))] if name in JOINED else value
+            spelled += [f"{option}={each}" for each in values]
+        elif value is not None and value is not False:
+            spelled.append(f"{option}={whole_path(value) if name in PATHS else value}")
+    return spelled
+
+
+def check(function: str, options: Mapping[str, Any], known: Iterable[str]) -> None:
+    for name in options.keys() - set(known):
+        raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")

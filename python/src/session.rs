@@ -1,0 +1,105 @@
+//! A resident graph, whose commands run on other threads while the caller's stays free for signals and progress.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use pregolya::Error;
+use pregolya::command::{Answer, Outlook, Request, Resident, pool};
+use pregolya::memory::Guard;
+use pregolya_cluster::Say;
+use pregolya_exchange::{Progress, caught, lock};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError};
+use pyo3::prelude::*;
+
+use crate::errors::exception;
+use crate::streams::{Rows, frame_of};
+
+const POLL_EVERY: Duration = Duration::from_millis(20);
+
+enum News {
+    Said(String),
+    ShortOfMemory(String),
+    Ended(Result<Result<Answer, Error>, String>),
+}
+
+/// Cancels a run that its caller has stopped waiting for.
+struct Cancelling(Arc<Progress>);
+
+impl Drop for Cancelling {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+#[pyclass(frozen, module = "pregolya._native")]
+pub struct Session {
+    /// Empty while a command runs, as one that was interrupted may still do.
+    resident: Arc<Mutex<Option<Resident>>>,
+    pool: rayon::ThreadPool,
+    memory: Option<u64>,
+}
+
+#[pymethods]
+impl Session {
+    #[new]
+    fn new(frames: Vec<(PathBuf, Bound<'_, PyAny>)>, threads: Option<usize>, memory: Option<&str>) -> PyResult<Self> {
+        let frames = frames.into_iter().map(|(name, table)| Ok((name, frame_of(&table)?))).collect::<PyResult<_>>()?;
+        // The first command refuses a value that makes no sense, in the words of the command line.
+        let pool = pool(threads.filter(|&threads| threads <= pregolya::command::MAX_THREADS))
+            .map_err(|error| exception(&error))?;
+        let memory = memory.and_then(|size| pregolya::command::size(size).ok());
+        Ok(Self { resident: Arc::new(Mutex::new(Some(Resident::new(crate::menu, frames)))), pool, memory })
+    }
+
+    /// Gives a command's rows, its text and its statistics.
+    fn run(
+        &self,
+        py: Python<'_>,
+        arguments: Vec<OsString>,
+        program: (Vec<u8>, String),
+        listener: &Bound<'_, PyAny>,
+    ) -> PyResult<(Option<Rows>, String, String)> {
+        let (payload, identity) = program;
+        let mut resident = loop {
+            if let Some(resident) = lock(&self.resident).take() {
+                break resident;
+            }
+            py.detach(|| std::thread::sleep(POLL_EVERY));
+            py.check_signals()?;
+        };
+        let (progress, (tell, news)) = (Cancelling(Arc::default()), mpsc::channel());
+        let guard = || {
+            let tell = tell.clone();
+            Guard::start(self.memory, move |shortage| drop(tell.send(News::ShortOfMemory(shortage))))
+        };
+        // A short command is over before a guard would have started.
+        let mut guarding = self.memory.map(|_| guard());
+        let (slot, shared, voice, ending) =
+            (Arc::clone(&self.resident), Arc::clone(&progress.0), tell.clone(), tell.clone());
+        self.pool.spawn(move || {
+            let say: Say = Arc::new(move |line| drop(voice.send(News::Said(line.into()))));
+            let outcome = caught(|| resident.run(&Request { arguments, payload, identity }, &shared, &say));
+            *lock(&slot) = Some(resident);
+            drop(ending.send(News::Ended(outcome)));
+        });
+
+        let (news, mut outlook) = (Mutex::new(news), Outlook::default());
+        loop {
+            match py.detach(|| lock(&news).recv_timeout(POLL_EVERY)) {
+                Ok(News::Ended(outcome)) => {
+                    let answer = outcome.map_err(PyRuntimeError::new_err)?.map_err(|error| exception(&error))?;
+                    return Ok((answer.rows.map(Rows), answer.text, answer.stats));
+                }
+                Ok(News::ShortOfMemory(shortage)) => return Err(PyMemoryError::new_err(shortage)),
+                Ok(News::Said(line)) => listener.call_method1("say", (line,))?,
+                Err(_) => {
+                    guarding.get_or_insert_with(guard);
+                    listener.call_method1("progress", outlook.look(&progress.0))?
+                }
+            };
+            py.check_signals()?;
+        }
+    }
+}
