@@ -1,4 +1,4 @@
-"""Time reading each format beside Polars. Ours is the `read` of the statistics; with `build` it also numbers the ids."""
+"""Time reading each format beside Polars. Ours is the `read` of the statistics; `build` numbers the ids."""
 
 import argparse
 import json

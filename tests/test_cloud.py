@@ -8,10 +8,9 @@ from pathlib import Path
 
 import polars
 import pytest
+from pregolya import Graph
 from programs import PageRank, dying
 from support import refusal, run, statistics, until, write_graph
-
-from pregolya import Graph
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import sys
 import networkx as nx
 import pytest
 
-SUITES = "components.tests link_analysis.tests.test_pagerank tests.test_cluster tests.test_core".split()
-SUITES += "centrality.tests.test_betweenness_centrality shortest_paths.tests.test_unweighted".split()
-SUITES += "shortest_paths.tests.test_weighted community.tests.test_leiden".split()
+SUITES = ["components.tests", "link_analysis.tests.test_pagerank", "tests.test_cluster", "tests.test_core"]
+SUITES += ["centrality.tests.test_betweenness_centrality", "shortest_paths.tests.test_unweighted"]
+SUITES += ["shortest_paths.tests.test_weighted", "community.tests.test_leiden"]
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiDiGraph])
@@ -40,5 +40,7 @@ def test_a_changed_graph_is_converted_again_and_unsupported_arguments_are_declin
 def test_the_tests_of_networkx_pass_through_the_backend():
     settings = {"NETWORKX_TEST_BACKEND": "pregolya", "NETWORKX_FALLBACK_TO_NX": "True"}
     command = [sys.executable, "-m", "pytest", "-q", "--pyargs", *(f"networkx.algorithms.{name}" for name in SUITES)]
-    done = subprocess.run([*command, "-p", "no:cacheprovider"], env=os.environ | settings, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "-p", "no:cacheprovider"], env=os.environ | settings, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout[-5000:]

@@ -40,7 +40,9 @@ def address_of(running):
 
 def test_the_live_page_shows_a_recovery_as_it_happens(start, page):
     write_graph("e.csv", 30_000, 150_000)
-    running = start("pagerank e.csv --iterations 99999999 --workers 3 --checkpoint saved --checkpoint-every 50 --status")
+    running = start(
+        "pagerank e.csv --iterations 99999999 --workers 3 --checkpoint saved --checkpoint-every 50 --status"
+    )
     page.goto(address_of(running))
     for selector, text in [("#state", "computing: superstep"), ("#events", "checkpoint at"), ("#traffic", "B")]:
         expect(page.locator(selector)).to_contain_text(text, timeout=PATIENCE * 1000)
@@ -89,7 +91,11 @@ def test_a_report_is_one_file_in_which_names_stay_text(page, command, shown):
 def test_a_long_run_says_how_far_it_is_in_plain_lines(start):
     Path("e.csv").write_text("1,2\n")
     running = start("pagerank e.csv --iterations 9999999999999")
-    until(lambda: re.search(r"\n\[\d+ s\] computing: superstep [\d,]+ of about 10,000,000,000,000, about .* left\n", running.said()))
+    until(
+        lambda: re.search(
+            r"\n\[\d+ s\] computing: superstep [\d,]+ of about 10,000,000,000,000, about .* left\n", running.said()
+        )
+    )
 
 
 def test_help_has_examples_and_shells_have_completions():

@@ -16,14 +16,13 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+import pregolya
 import psutil
 import pyarrow as pa
 import pytest
+from pregolya import Graph, options
 from scipy import sparse
 from support import run, until, write_graph
-
-import pregolya
-from pregolya import Graph, options
 
 CALLS = {
     "pagerank": {"source": [3, 5], "damping": 0.5, "weight": "weight"},
@@ -74,14 +73,26 @@ def test_every_method_gives_the_bytes_of_its_command(way):
 @pytest.mark.parametrize("name", CALLS)
 def test_methods_have_the_names_and_defaults_of_the_command_line(name):
     told = run(f"{name} -h").decode()
-    offered = {flag.replace("-", "_"): rest for flag, rest in re.findall(r"--([a-z-]+)((?:(?!\n +-).)*)", told.partition("Options:")[2].partition("Examples:")[0], re.S)}
+    offered = {
+        flag.replace("-", "_"): rest
+        for flag, rest in re.findall(
+            r"--([a-z-]+)((?:(?!\n +-).)*)", told.partition("Options:")[2].partition("Examples:")[0], re.S
+        )
+    }
     parameters = inspect.signature(getattr(Graph, name)).parameters
     for parameter in list(parameters.values())[1:-1]:
         default = re.search(r"\[default:\s+([^\]]+)\]", offered[parameter.name])
         if parameter.default not in (None, False, inspect.Parameter.empty) or default and name != "partition":
             assert parameter.default == type(parameter.default)(default[1]), parameter
     general = {*options.GraphOptions.__annotations__, *options.RunOptions.__annotations__, "src", "dst", "vertices"}
-    assert offered.keys() - general - parameters.keys() <= {"help", "undirected", "stats", "lines", "compare", "edges_out"}
+    assert offered.keys() - general - parameters.keys() <= {
+        "help",
+        "undirected",
+        "stats",
+        "lines",
+        "compare",
+        "edges_out",
+    }
 
 
 def test_ids_keep_their_type_through_every_conversion():
@@ -107,7 +118,11 @@ def test_vertices_matrices_and_their_direction():
         assert (graph.edge_count, graph.sssp(0).to_dict()) == (2, {0: 0, 1: 2, 2: None})
     with pytest.raises(ValueError, match="not undirected"):
         Graph(sparse.csr_array([[0, 1], [2, 0]]), directed=False)
-    assert Graph(sparse.csr_array([[0, 1]]), bipartite=True).bfs("left:0").to_dict() == {"left:0": 0, "right:0": None, "right:1": 1}
+    assert Graph(sparse.csr_array([[0, 1]]), bipartite=True).bfs("left:0").to_dict() == {
+        "left:0": 0,
+        "right:0": None,
+        "right:1": 1,
+    }
 
 
 def test_errors_are_ordinary_exceptions_and_leave_the_graph_usable():
@@ -135,7 +150,9 @@ def test_a_second_run_reads_no_input_and_workers_end_with_their_graph(way, caplo
     with Graph("e.csv", **way) as graph:
         os.remove("e.csv")
         with ThreadPoolExecutor(3) as threads:
-            assert {len(result) for result in threads.map(lambda name: getattr(graph, name)(), ["pagerank", "scc", "lcc"])} == {100}
+            assert {
+                len(result) for result in threads.map(lambda name: getattr(graph, name)(), ["pagerank", "scc", "lcc"])
+            } == {100}
         assert graph.sssp(1).to_polars().equals(pl.read_csv(io.BytesIO(expected)))
     assert sum(line.startswith("read ") for line in caplog.messages) == 1
     until(lambda: psutil.Process().children() == others)
@@ -153,7 +170,6 @@ def test_an_interrupt_stops_a_run_that_would_never_end(way):
 
 def test_progress_in_a_notebook_is_one_bar_that_goes_away(monkeypatch):
     import IPython.display
-
     from pregolya import _listener
 
     shown = []
@@ -168,4 +184,6 @@ def test_progress_in_a_notebook_is_one_bar_that_goes_away(monkeypatch):
             vertex.vote_to_halt()
 
     Graph([(1, 2)]).run(Slow())
-    assert "<progress" in shown[-2]["text/html"] and "computing" in shown[-2]["text/plain"] and not shown[-1]["text/html"]
+    assert (
+        "<progress" in shown[-2]["text/html"] and "computing" in shown[-2]["text/plain"] and not shown[-1]["text/html"]
+    )

@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pregolya
 import pytest
+from pregolya import Graph
 from programs import Distances, Labels, PageRank, PlainPageRank, RandomWalks, dying
 from support import PATIENCE, write_graph
-
-import pregolya
-from pregolya import Graph
 
 WAYS = [{"threads": 1}, {"partitions": 5, "policy": "hash"}, {"workers": 2}]
 

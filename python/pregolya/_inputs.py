@@ -38,13 +38,15 @@ def _of_pandas(frame: Any, wanted: list[str]) -> Any:
     columns = [(name, frame.iloc[:, at]) for at, name in enumerate(frame.columns)]
     columns += [(name, frame.index.get_level_values(name)) for name in frame.index.names if name and name not in frame]
     arrays = []
-    for name, column in columns:
+    for _, column in columns:
         try:
             arrays.append(pa.array(column, from_pandas=True))
         except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):
             arrays.append(pa.array(column.astype(str).mask(column.isna()), pa.string(), from_pandas=True))
     # Labels that are 0, 1, 2 would be taken for positions from 1.
-    labels = [f"column {name}" if isinstance(name, int) and str(name) not in wanted else str(name) for name, _ in columns]
+    labels = [
+        f"column {name}" if isinstance(name, int) and str(name) not in wanted else str(name) for name, _ in columns
+    ]
     return pa.table(arrays, names=labels)
 
 
@@ -72,7 +74,9 @@ def source(value: Any, wanted: list[str]) -> Any:
         return value
     if isinstance(value, Mapping):
         return _table(value)
-    is_column = _is_a(value, "polars", "Series") or _is_a(value, "pandas", "Series") or _is_a(value, "pyarrow", "ChunkedArray")
+    is_column = (
+        _is_a(value, "polars", "Series") or _is_a(value, "pandas", "Series") or _is_a(value, "pyarrow", "ChunkedArray")
+    )
     if hasattr(value, "__arrow_c_stream__") and not is_column:
         import pyarrow as pa
 
@@ -89,7 +93,7 @@ def edges_of(edges: Any, wanted: list[str]) -> Any:
     if isinstance(edges, tuple) and len(edges) in (2, 3) and not any(isinstance(part, tuple) for part in edges):
         return _table(dict(zip(EDGE_COLUMNS, edges, strict=False)))
     if isinstance(edges, Sequence) and all(isinstance(edge, tuple) and len(edge) in (2, 3) for edge in edges):
-        return _table(dict(zip(EDGE_COLUMNS, list(zip(*edges, strict=True)) or [[], []], strict=False)))
+        return _table(dict(zip(EDGE_COLUMNS, list(zip(*edges, strict=True)) or [(), ()], strict=False)))
     raise TypeError(
         "edges are a path, a data frame, an Arrow stream, an array with a row for each edge, a tuple of arrays "
         f"(src, dst), a list of tuples, or a sparse matrix; not this {type(edges).__name__}"

@@ -17,11 +17,17 @@ class Loaded:
 
     def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
         self.settings, self.shows_progress, self.process = dict(settings), shows_progress, os.getpid()
-        names = {role: options.whole_path(table) if isinstance(table, str) else f"<{role}>" for role, table in tables.items()}
+        names = {
+            role: options.whole_path(table) if isinstance(table, str) else f"<{role}>" for role, table in tables.items()
+        }
         frames = [(names[role], table) for role, table in tables.items() if not isinstance(table, str)]
         threads, memory = settings.get("threads"), settings.get("memory")
         self.session = _native.Session(frames, threads, None if memory is None else str(memory))
-        self.files = [*(f"--vertices={name}" for role, name in names.items() if role == "vertices"), "--", names["edges"]]
+        self.files = [
+            *(f"--vertices={name}" for role, name in names.items() if role == "vertices"),
+            "--",
+            names["edges"],
+        ]
         try:
             self.stats = self.run("load", {}).stats
         except Error as error:

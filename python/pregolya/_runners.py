@@ -13,7 +13,12 @@ import numpy as np
 
 from pregolya.programs import VERTEX, Array, Batch, BatchProgram, Master, Max, Sum, Vertex, VertexProgram, _dumps
 
-KINDS: dict[type, tuple[str, type]] = {float: ("float", float), int: ("int", int), bool: ("bool", bool), VERTEX: ("vertex", int)}
+KINDS: dict[type, tuple[str, type]] = {
+    float: ("float", float),
+    int: ("int", int),
+    bool: ("bool", bool),
+    VERTEX: ("vertex", int),
+}
 # The superstep, what has been aggregated, and what is shared, pickled.
 State = tuple[int, dict[str, Any], bytes]
 Program = TypeVar("Program", BatchProgram, VertexProgram)
@@ -44,7 +49,9 @@ class Runner(Generic[Program]):
             shared = self.shared = (pickled, pickle.loads(pickled) if pickled else None)
         return program, vertex_count, superstep, self.identities | aggregated, shared[1]
 
-    def master(self, superstep: int, vertex_count: int, aggregated: dict[str, Any], shared: bytes) -> tuple[bytes, bool]:
+    def master(
+        self, superstep: int, vertex_count: int, aggregated: dict[str, Any], shared: bytes
+    ) -> tuple[bytes, bool]:
         master = Master(superstep, vertex_count, self.identities | aggregated, pickle.loads(shared) if shared else None)
         # A fresh copy each time, as after a recovery, so that nothing can be carried over outside `shared`.
         pickle.loads(self.pickled).master(master)
@@ -59,7 +66,9 @@ class BatchRunner(Runner[BatchProgram]):
             if kind not in KINDS:
                 raise TypeError(f"the column {name!r} must be of float, int, bool or VERTEX, not {kind!r}")
         bound = combiner.bound if isinstance(combiner, Sum) else None
-        if program.along not in ((None,) if combiner.type is int else (None, "times") if bound else (None, "times", "plus")):
+        if program.along not in (
+            (None,) if combiner.type is int else (None, "times") if bound else (None, "times", "plus")
+        ):
             raise ValueError(f"along={program.along!r} does not go with {combiner!r}")
         self.shown = [(name, KINDS[kind][0]) for name, kind in program.columns.items() if not name.startswith("_")]
         self.messages = "bounded" if bound else combiner.name.replace("max", "min")
@@ -87,7 +96,9 @@ def _frozen(array: Array) -> Array:
 class Part:
     """Runs the batches of one partition."""
 
-    def __init__(self, runner: BatchRunner, vertex_count: int, indices: bytes, degrees: bytes, weights: bytes | None, ids: Any) -> None:
+    def __init__(
+        self, runner: BatchRunner, vertex_count: int, indices: bytes, degrees: bytes, weights: bytes | None, ids: Any
+    ) -> None:
         self.runner, self.vertex_count, self._weights, self._ids = runner, vertex_count, weights, ids
         self.program: BatchProgram = pickle.loads(runner.pickled)
         self.indices = np.frombuffer(indices, np.int64)
@@ -105,7 +116,9 @@ class Part:
 
     def start(self) -> dict[str, Array]:
         columns, count = self.program.columns.items(), len(self.indices)
-        return {name: self.indices.copy() if kind is VERTEX else np.zeros(count, KINDS[kind][1]) for name, kind in columns}
+        return {
+            name: self.indices.copy() if kind is VERTEX else np.zeros(count, KINDS[kind][1]) for name, kind in columns
+        }
 
     def compute(self, values: dict[str, Array], state: State, places: bytes, messages: bytes) -> tuple[Any, ...]:
         runner, local = self.runner, np.frombuffer(places, np.uint32)
@@ -116,12 +129,16 @@ class Part:
         for name, column in batch._columns.items():
             values[name][at] = column
         signals = None if batch._signals is None else runner.converted(batch._signals, 1 / runner.scale).view(np.uint64)
-        sends, halts = (flags if isinstance(flags, bool) else flags.view(np.uint8) for flags in (batch._sends, batch._halts))
+        sends, halts = (
+            flags if isinstance(flags, bool) else flags.view(np.uint8) for flags in (batch._sends, batch._halts)
+        )
         return signals, sends, halts, batch._terms
 
 
 class VertexRunner(Runner[VertexProgram]):
-    def compute(self, own: tuple[Any, Any, Any, int], vertex_count: int, state: State, messages: list[bytes]) -> tuple[Any, ...]:
+    def compute(
+        self, own: tuple[Any, Any, Any, int], vertex_count: int, state: State, messages: list[bytes]
+    ) -> tuple[Any, ...]:
         id, value, edges, seed = own
         value = self.program.initial(id) if state[0] == 0 else value
         vertex = Vertex(id, value, edges, seed, *self.scene(self.program, vertex_count, state))

@@ -38,5 +38,9 @@ def _identity(program: object, pickled: bytes) -> str:
         if not is_random and opcode.name != "FRAME":
             digest.update(f"{opcode.name} {argument!r}\n".encode())
     with contextlib.suppress(OSError, TypeError):
-        digest.update(inspect.getsource(sys.modules[type(program).__module__] if type(program).__module__ != "__main__" else type(program)).encode())
+        digest.update(
+            inspect.getsource(
+                sys.modules[type(program).__module__] if type(program).__module__ != "__main__" else type(program)
+            ).encode()
+        )
     return digest.hexdigest()

@@ -78,10 +78,14 @@ class Graph:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, command: str, options: Mapping[str, Any], program: tuple[bytes, str] = NO_PROGRAM, /, **own: Any) -> Result:
+    def _run(
+        self, command: str, options: Mapping[str, Any], program: tuple[bytes, str] = NO_PROGRAM, /, **own: Any
+    ) -> Result:
         check(command, options, RunOptions.__annotations__)
         loaded = self._loads.of({name: value for name, value in options.items() if name in LOADING})
-        return loaded.run(command, own | {name: value for name, value in options.items() if name not in LOADING}, program)
+        return loaded.run(
+            command, own | {name: value for name, value in options.items() if name not in LOADING}, program
+        )
 
     def pagerank(
         self,
@@ -117,7 +121,9 @@ class Graph:
         `nearest_source` each add a column.
         """
         shown = {"predecessor": predecessor, "nearest_source": nearest_source}
-        return self._run("bfs", options, source=source, target=target, max_distance=max_distance, reverse=reverse, **shown)
+        return self._run(
+            "bfs", options, source=source, target=target, max_distance=max_distance, reverse=reverse, **shown
+        )
 
     def sssp(
         self,
@@ -132,7 +138,9 @@ class Graph:
     ) -> Result:
         """As `bfs`, by the least total weight."""
         shown = {"predecessor": predecessor, "nearest_source": nearest_source}
-        return self._run("sssp", options, source=source, target=target, max_distance=max_distance, reverse=reverse, **shown)
+        return self._run(
+            "sssp", options, source=source, target=target, max_distance=max_distance, reverse=reverse, **shown
+        )
 
     def components(
         self,
@@ -187,12 +195,17 @@ class Graph:
         **options: Unpack[Output],
     ) -> Result:
         """Give each vertex a `partition`, from 0. The statistics have the `edge_cut` and the other measures."""
-        return self._run("partition", options, partitions=partitions, policy=policy, imbalance=imbalance, hub_degree=hub_degree)
+        return self._run(
+            "partition", options, partitions=partitions, policy=policy, imbalance=imbalance, hub_degree=hub_degree
+        )
 
     def info(self) -> dict[str, Any]:
         """Count the degrees, `loops`, `repeats` and `isolated` vertices."""
         stats = self._run("info", {}).stats
-        return {name: stats[name] for name in ("vertices", "edges", "isolated", "loops", "repeats", "out_degrees", "in_degrees")}
+        return {
+            name: stats[name]
+            for name in ("vertices", "edges", "isolated", "loops", "repeats", "out_degrees", "in_degrees")
+        }
 
     def prepare(self, path: Path) -> None:
         """Write a prepared graph, a `.pgl` file, which `Graph` and the command line map instead of reading."""

@@ -1,4 +1,4 @@
-"""Runs functions of NetworkX, as in `nx.pagerank(G, backend="pregolya")`. It converts, and declines what it cannot do."""
+"""Runs functions of NetworkX, as in `nx.pagerank(G, backend="pregolya")`. It declines what it cannot do."""
 
 import inspect
 import math
@@ -61,7 +61,12 @@ class Converted:
 
     def distances(self, result: Result, cutoff: float | None) -> dict[Node, Any]:
         reached = ((node, far) for node, far in self.values(result).items() if far is not None)
-        return dict(sorted(((node, far) for node, far in reached if cutoff is None or far <= cutoff or far == 0), key=lambda pair: pair[1]))
+        return dict(
+            sorted(
+                ((node, far) for node, far in reached if cutoff is None or far <= cutoff or far == 0),
+                key=lambda pair: pair[1],
+            )
+        )
 
     def some(self, values: dict[Node, Any], nodes: Any) -> Any:
         """What NetworkX gives for `nodes`: all of the values, that of one node, or those of several."""
@@ -88,7 +93,9 @@ def _bad_weights(G: Any, weight: Any = None, **_: Any) -> str | None:
         return "a function as the weight"
     if weight is None:
         return None
-    is_usable = (isinstance(value, numbers.Real) and 0 <= float(value) < 2**53 for value in _weights(_original(G), weight))
+    is_usable = (
+        isinstance(value, numbers.Real) and 0 <= float(value) < 2**53 for value in _weights(_original(G), weight)
+    )
     return None if all(is_usable) else "weights that are not numbers from 0 to 2**53"
 
 
@@ -126,7 +133,9 @@ def offers(*names: str, unless: Check = lambda **_: None) -> Callable[[Callable[
     return add
 
 
-def _pagerank_obstacle(G: Any, alpha: float, personalization: Any, max_iter: int, nstart: Any, weight: Any, dangling: Any, **_: Any) -> str | None:
+def _pagerank_obstacle(
+    G: Any, alpha: float, personalization: Any, max_iter: int, nstart: Any, weight: Any, dangling: Any, **_: Any
+) -> str | None:
     if nstart is not None or dangling is not None or not 0 <= alpha < 1:
         return "nstart, dangling, or an alpha outside [0, 1)"
     if max_iter < 100:
@@ -209,9 +218,18 @@ def core_number(G: Converted) -> dict[Node, int]:
     return G.values(G.graph().kcore())
 
 
-@offers(unless=lambda k, weight, endpoints, **_: "k, weights or endpoints" if k is not None or weight is not None or endpoints else None)
+@offers(
+    unless=lambda k, weight, endpoints, **_: (
+        "k, weights or endpoints" if k is not None or weight is not None or endpoints else None
+    )
+)
 def betweenness_centrality(
-    G: Converted, k: None = None, normalized: bool = True, weight: None = None, endpoints: bool = False, seed: Any = None
+    G: Converted,
+    k: None = None,
+    normalized: bool = True,
+    weight: None = None,
+    endpoints: bool = False,
+    seed: Any = None,
 ) -> dict[Node, float]:
     pairs = (len(G) - 1) * (len(G) - 2) / (1 if G.is_directed() else 2) if normalized and len(G) > 2 else 1
     return {node: paths / pairs for node, paths in G.values(G.graph().betweenness()).items()}
@@ -220,7 +238,9 @@ def betweenness_centrality(
 @offers()
 def single_source_shortest_path_length(G: Converted, source: Node, cutoff: float | None = None) -> dict[Node, int]:
     number = G.number(source, f"Source {source} is not in G")
-    return G.distances(G.graph().bfs(number), None if cutoff is None else math.ceil(cutoff) if cutoff < math.inf else None)
+    return G.distances(
+        G.graph().bfs(number), None if cutoff is None else math.ceil(cutoff) if cutoff < math.inf else None
+    )
 
 
 @offers(unless=_bad_weights)
@@ -240,7 +260,11 @@ def single_source_dijkstra_path_length(
     return dict(multi_source_dijkstra_path_length(G, [source], cutoff, weight))
 
 
-@offers(unless=lambda G, max_level, **rest: "direction or max_level" if G.is_directed() or max_level is not None else _bad_weights(G, **rest))
+@offers(
+    unless=lambda G, max_level, **rest: (
+        "direction or max_level" if G.is_directed() or max_level is not None else _bad_weights(G, **rest)
+    )
+)
 def leiden_communities(
     G: Converted, weight: Any = "weight", resolution: float = 1, max_level: None = None, seed: Any = None
 ) -> list[set[Node]]:

@@ -111,7 +111,9 @@ class _Program:
 
 
 class _Scene:
-    def __init__(self, program: _Program, vertex_count: int, superstep: int, aggregated: Mapping[str, Any], shared: Any) -> None:
+    def __init__(
+        self, program: _Program, vertex_count: int, superstep: int, aggregated: Mapping[str, Any], shared: Any
+    ) -> None:
         self._program = program
         self._terms: list[tuple[str, str, Array]] = []
         self.vertex_count = vertex_count
@@ -186,7 +188,9 @@ class Batch(_Scene):
     def _each(self, values: ArrayLike) -> Array:
         array = np.asarray(values)
         if array.shape not in ((), (len(self),)):
-            raise ValueError(f"expected one value, or one for each of the {len(self)} vertices; found the shape {array.shape}")
+            raise ValueError(
+                f"expected one value, or one for each of the {len(self)} vertices; found the shape {array.shape}"
+            )
         return array if array.shape else np.broadcast_to(array, len(self))
 
     def _mask(self, where: ArrayLike) -> bool | Array:

@@ -80,7 +80,10 @@ class Result:
             return "written to a file", []
         table = self.to_arrow()
         rows = zip(*(column.to_pylist() for column in table.slice(0, SHOWN_ROWS).columns), strict=True)
-        cells = [["" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
+        cells = [
+            ["" if cell is None else f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in rows
+        ]
         more = [["…"] * table.num_columns] if table.num_rows > SHOWN_ROWS else []
         caption = f"{table.num_rows:,} rows, computed in {self.stats['seconds']['compute']:.3g} s"
         return caption, [table.column_names, *cells, *more]
