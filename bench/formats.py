@@ -82,7 +82,7 @@ def report(paths: list[Path], ids: str, args: argparse.Namespace, scratch: Path)
         # A compressed file counts for the text that it holds.
         rate = (path.with_suffix("") if path.suffix in (".gz", ".zst") else path).stat().st_size / read / 1e6
         rate_of_csv = rate_of_csv or rate
-        peer = f"{median(theirs):.3f} | {median(theirs) / read:.2f}" if theirs else "|"
+        peer = f"{median(theirs):.3f} | {median(theirs) / read:.2f} | {median(theirs) / (read + build):.2f}" if theirs else "| |"
         cells = f"{read:.3f} | {build:.3f} | {peak:.0f} | {rate:.0f} | {rate_of_csv / rate:.1f} | {peer}"
         print(f"| {ids} | {path.name} | {cells} |", flush=True)
 
@@ -97,7 +97,7 @@ def main() -> None:
     if args.write:
         write_all(Path(args.write[0]), args.edges, args.write[1], args.only_csv_and_parquet)
         return
-    print("| Ids | File | Read, s | Build, s | Peak, MiB | MB/s | CSV's over that | Polars, s | Ratio |")
+    print("| Ids | File | Read, s | Build, s | MiB | MB/s | CSV's over that | Polars, s | Ratio | With build |")
     for ids in ("integer", "text"):
         folder = args.data / f"formats-{args.edges}-{ids}"
         if not folder.exists():

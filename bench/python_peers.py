@@ -48,6 +48,10 @@ class SciPy(Peer):
         src, dst, weights = self.src, self.dst, np.ones(len(self.src)) if self.weights is None else self.weights
         if not self.directed and self.algorithm != "components":
             src, dst, weights = np.concatenate([src, dst]), np.concatenate([dst, src]), np.tile(weights, 2)
+        if self.weights is not None:
+            # A matrix would add up the weights of repeated edges.
+            least = pl.DataFrame([src, dst, weights], ["src", "dst", "weight"]).group_by("src", "dst").min()
+            src, dst, weights = (column.to_numpy() for column in least)
         return sparse.csr_array((weights, (src, dst)), shape=(self.count, self.count))
 
     def pagerank(self) -> Any:

@@ -1,12 +1,15 @@
 """Time every algorithm through the command, Rust and Python, on graphs of many shapes, beside its fastest Python peer.
 
 A job goes from a table of edges to a column of values: from Parquet for the command and Rust, and from a frame of
-Polars for Python and the peers. Computing is a second run on the loaded graph. A ratio above 1 means that we are ahead.
+Polars for Python and the peers. Computing is a second call on the loaded graph, with its result. A ratio above 1 means
+that we are ahead. The peers' nearest algorithms stand in: lcc for triangles, PLP for cdlp, PLM for leiden.
 """
 
 import argparse
 import json
+import math
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -26,6 +29,12 @@ from python_peers import PEERS, ROUNDS, SAMPLES
 T = TypeVar("T")
 ALGORITHMS = ["pagerank", "bfs", "sssp", "components", "scc", "triangles", "lcc", "kcore"]
 ALGORITHMS += ["cdlp", "leiden", "betweenness"]
+# One number of each answer that is exact.
+DIGESTS: dict[str, Callable[[pl.Series], Any]] = {
+    **dict.fromkeys(["bfs", "sssp", "kcore"], lambda values: values.filter(values < 1e300).sum()),
+    **dict.fromkeys(["components", "scc"], pl.Series.n_unique),
+}
+UNCOMPARED = {("scipy", "bfs")}
 RELEASE = HERE.parent / "target/release"
 
 
@@ -69,8 +78,8 @@ class Shape:
             run = partial(getattr(graph, algorithm), **self.settings(algorithm))
             return run().to_polars(), run
 
-        whole, (_, run) = timed(job)
-        return whole, run().stats["seconds"]["compute"]
+        whole, (self.answer, run) = timed(job)
+        return whole, timed(run)[0]
 
     def from_programs(self, algorithm: str) -> tuple[float, float, float]:
         """The command's whole process, and the job and computing of a Rust program."""
@@ -85,8 +94,13 @@ class Shape:
 
     def of_peer(self, name: str, algorithm: str) -> tuple[float, float]:
         building, peer = timed(lambda: PEERS[name](self.edges(algorithm), self, algorithm))
-        computing, values = timed(getattr(peer, algorithm))
-        return building + computing + timed(lambda: peer.labelled(values))[0], computing
+        running, answer = timed(lambda: peer.labelled(getattr(peer, algorithm)()))
+        if not self.bipartite and algorithm in DIGESTS and (name, algorithm) not in UNCOMPARED:
+            ours, theirs = (DIGESTS[algorithm](frame.to_series(1)) for frame in (self.answer, answer))
+            if not math.isclose(ours, theirs, rel_tol=1e-9):
+                sys.exit(f"{algorithm}: our answer comes to {ours}, and that of {name} to {theirs}")
+        # A slow run is not repeated, since all but nothing of it is for being the first.
+        return building + running, timed(getattr(peer, algorithm))[0] if running < 2 else running
 
 
 def row(shape: Shape, algorithm: str, args: argparse.Namespace) -> str:

@@ -1,7 +1,8 @@
 """Time a call from Python on a tiny graph, PageRank in NumPy, and the statistics of a million supersteps."""
 
 import argparse
-import tempfile
+import logging
+import time
 import timeit
 from collections.abc import Callable
 from functools import partial
@@ -30,9 +31,14 @@ class PageRank(pregolya.BatchProgram):
 
 
 def compare(title: str, runs: list[Callable[[], pregolya.Result]], repeats: int) -> None:
-    turns = [[run().stats["seconds"]["compute"] for run in runs] for _ in range(repeats)]
-    (plain, other), ratio = map(median, zip(*turns, strict=True)), median(b / a for a, b in turns)
-    print(f"{title}: {other:.3f} s against {plain:.3f} s, {ratio:.3f} times")
+    def seconds(run: Callable[[], pregolya.Result]) -> tuple[float, float]:
+        began = time.perf_counter()
+        return run().stats["seconds"]["compute"], time.perf_counter() - began
+
+    turns = [[seconds(run) for run in runs] for _ in range(repeats)]
+    for which, name in enumerate(["computing", "the whole call"]):
+        plain, ratio = median(a[which] for a, _ in turns), median(b[which] / a[which] for a, b in turns)
+        print(f"{title}, {name}: {ratio:.3f} times {plain:.3f} s")
 
 
 def main() -> None:
@@ -55,9 +61,9 @@ def main() -> None:
     compare("PageRank in NumPy", [partial(graph.pagerank, iterations=10), partial(graph.run, PageRank())], args.repeats)
 
     path = pregolya.Graph((np.arange(10**6), np.arange(10**6) + 1), threads=args.threads)
-    with tempfile.NamedTemporaryFile(suffix=".html") as report:
-        runs = [partial(path.bfs, 0), partial(path.bfs, 0, report=report.name, status=True)]
-        compare("A million supersteps with a page", list(runs), 8 * args.repeats)
+    logging.disable()
+    compare("A million supersteps with a page", [partial(path.bfs, 0), partial(path.bfs, 0, status=True)], 20 * args.repeats)
+    compare("PageRank with a page", [graph.pagerank, partial(graph.pagerank, status=True)], args.repeats)
 
 
 if __name__ == "__main__":

@@ -118,11 +118,20 @@ def test_other_encodings_are_read_when_they_are_named(encoding):
     assert run(f"components e.csv --encoding {encoding}").decode() == "id,component\nJosé,José\nZoë,José\n"
 
 
+def test_damage_that_only_a_checksum_or_a_decoder_sees_is_refused():
+    pq.write_table(pa.table({"src": [77777], "dst": [2]}), "e.parquet", compression="none", write_page_checksum=True)
+    Path("e.parquet").write_bytes(Path("e.parquet").read_bytes().replace((77777).to_bytes(3, "little"), b"abc", 1))
+    assert "damaged" in refusal("components e.parquet")
+    Path("e.csv").write_bytes(b"src,dst\na\xff,b\n")
+    assert "e.csv:2: this line is not in the encoding" in refusal("components e.csv --encoding shift_jis")
+
+
 def test_a_result_is_never_written_among_its_inputs():
     Path("parts").mkdir()
     Path("parts/a.csv").write_text("1,2\n")
     Path("parts/b.csv").write_text("2,3\n")
-    for edges in ("parts", "parts/*.csv"):
+    for edges in ("parts", "./parts/*.csv"):
+        assert run(f"components {edges}").endswith(b"3,1\n")
         assert "overlaps" in refusal(f"components {edges} -o parts/c.csv")
     assert "in quotes" in refusal("components parts/a.csv parts/b.csv")
 

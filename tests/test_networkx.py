@@ -1,5 +1,6 @@
 """The backend of NetworkX, against NetworkX's own code and its own tests."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -31,6 +32,7 @@ def test_answers_are_those_of_networkx(kind):
 def test_a_changed_graph_is_converted_again_and_unsupported_arguments_are_declined():
     graph = nx.path_graph(3)
     assert nx.is_connected(graph, backend="pregolya")
+    assert nx.is_connected(copy.deepcopy(graph), backend="pregolya")
     graph.add_node("alone")
     assert not nx.is_connected(graph, backend="pregolya")
     with pytest.raises(NotImplementedError):

@@ -55,6 +55,15 @@ def test_the_live_page_shows_a_recovery_as_it_happens(start, page):
     page.goto("about:blank")
 
 
+def test_a_watched_run_that_loses_a_worker_gives_the_same_bytes(start, long_run):
+    line, expected = long_run
+    running = start(f"{line} --workers 3 --checkpoint saved --checkpoint-every 20 --report report.html")
+    until(lambda: len(list(Path().glob("saved/*.json"))) > 1)
+    running.workers(3)[0].kill()
+    running.succeeds()
+    assert Path("out.csv").read_bytes() == expected and "recovering 2 of" in Path("report.html").read_text()
+
+
 def test_the_page_is_read_only_and_only_for_this_machine(start):
     Path("e.csv").write_text("1,2\n")
     address = address_of(start("pagerank e.csv --iterations 9999999999999 --status"))

@@ -3,6 +3,7 @@
 import inspect
 import io
 import logging
+import multiprocessing
 import os
 import re
 import signal
@@ -101,7 +102,7 @@ def test_ids_keep_their_type_through_every_conversion():
         result = Graph(edges.cast(kind)).bfs(9, predecessor=True)
         assert result.to_polars().schema == {"id": kind, "distance": pl.Int64, "predecessor": kind}
     assert result.to_pandas()["predecessor"].tolist() == [9, pd.NA, pd.NA]
-    assert duckdb.sql("select max(distance) from result").fetchone() == (1,)
+    assert duckdb.sql("select max(distance) from result").fetchall() == [(1,)]
     ids = [uuid.UUID(int=number) for number in (1, 2)]
     assert Graph([tuple(ids)]).bfs(ids[0]).to_dict() == {ids[0]: 0, ids[1]: 1}
     assert Graph({"a": ["-x"], "b": ["--top"]}).bfs("-x").to_dict() == {"--top": 1, "-x": 0}
@@ -133,6 +134,7 @@ def test_errors_are_ordinary_exceptions_and_leave_the_graph_usable():
         (lambda: Graph(7), TypeError, "not this int"),
         (lambda: Graph([(1, 2)], threads=0), pregolya.InputError, "--threads"),
         (lambda: graph.sssp(1), pregolya.InputError, "row 1: expected a finite weight"),
+        (lambda: graph.pagerank(source=[]), pregolya.InputError, "empty"),
         (lambda: graph.bfs(9), pregolya.InputError, '"9" is not a vertex'),
         (lambda: graph.pagerank(damping="high"), pregolya.InputError, "--damping"),
         (lambda: graph.pagerank(dampning=1), TypeError, "dampning"),
@@ -156,6 +158,23 @@ def test_a_second_run_reads_no_input_and_workers_end_with_their_graph(way, caplo
         assert graph.sssp(1).to_polars().equals(pl.read_csv(io.BytesIO(expected)))
     assert sum(line.startswith("read ") for line in caplog.messages) == 1
     until(lambda: psutil.Process().children() == others)
+
+
+@pytest.mark.parametrize("way", [{}, {"workers": 2}])
+def test_a_forked_process_leaves_the_workers_to_its_parent(way):
+    with Graph([(1, 2)], **way) as graph:
+        child = multiprocessing.get_context("fork").Process(target=graph.close)
+        child.start()
+        child.join()
+        assert child.exitcode == 0 and graph.scc().stats["recoveries"] == []
+
+
+def test_weights_that_are_not_used_drop_no_row_and_are_not_lost():
+    assert Graph([(1, 2, -1.0), (2, 3, 1.0)], drop_bad_rows=True).components().to_dict() == {1: 1, 2: 1, 3: 1}
+    graph = Graph([(1, 2, 5.0)], {"id": [1, 2], "name": ["a", "b"]})
+    graph.components(keep="name")
+    graph.prepare("g.pgl")
+    assert Graph("g.pgl").sssp(1).to_dict() == {1: 0, 2: 5}
 
 
 @pytest.mark.parametrize("way", [{}, {"workers": 2}])

@@ -40,7 +40,8 @@ def test_programs_agree_with_the_built_ins_and_have_one_answer(edges):
         (Distances("v3"), graphs[0].sssp("v3").to_dict()),
     ]:
         first, *others = (graph.run(program).to_dict() for graph in graphs)
-        assert first == pytest.approx(expected, rel=1e-9) and others == [first, first]
+        near = {vertex: value and pytest.approx(value, rel=1e-9) for vertex, value in expected.items()}
+        assert first == near and others == [first, first]
     assert Graph(edges, partitions=4, policy="cvc").run(PageRank()).to_dict() == graphs[0].run(PageRank()).to_dict()
 
 
@@ -97,6 +98,20 @@ def test_an_exception_keeps_its_type_and_traceback(base, way):
         graph.run(Faulty())
     assert 'in compute\n    raise Wrong("on purpose")' in "".join(traceback.format_exception(raised.value))
     assert graph.components().to_dict() == {1: 1, 2: 1}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_run_sees_globals_and_classes_as_they_are_now(way, monkeypatch):
+    class Shows(pregolya.VertexProgram):
+        def compute(self, vertex, _):
+            vertex.value = PATIENCE
+            vertex.vote_to_halt()
+
+    graph = Graph([(1, 1)], **way)
+    for number in (1, 2):
+        monkeypatch.setitem(globals(), "PATIENCE", number)
+        monkeypatch.setattr(PageRank, "master", lambda self, master, last=number: master.superstep == last and master.stop())
+        assert (graph.run(Shows()).to_dict(), graph.run(PageRank()).stats["supersteps"]) == ({1: number}, number + 1)
 
 
 def test_mistakes_in_a_program_are_refused():

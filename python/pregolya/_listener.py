@@ -10,8 +10,7 @@ log = logging.getLogger("pregolya")
 
 # A run that is over sooner shows no progress.
 QUIET_SECONDS = 1.0
-# What a user who has not set up logging must still be told.
-NOTABLE = ("lost ", "recovering ", "resuming ", "cannot ", "the ", "waiting ", "turned away ", "a log ", "passing ")
+PLAIN_SECONDS = 10
 
 
 def _in_notebook() -> bool:
@@ -26,13 +25,12 @@ class Listener:
         self.shows_progress = shows_progress
         self.next = time.monotonic() + QUIET_SECONDS
         self.bar: Any = None
-        self.has_line = False
+        self.has_line = self.has_waited = False
 
-    def say(self, line: str) -> None:
-        is_notable = line.startswith(NOTABLE)
-        if is_notable:
+    def say(self, line: str, matters: bool) -> None:
+        if matters:
             self.clear()
-        log.log(logging.WARNING if is_notable else logging.INFO, "%s", line)
+        log.log(logging.WARNING if matters else logging.INFO, "%s", line)
 
     def progress(self, line: str, share: float | None) -> None:
         if not self.shows_progress or time.monotonic() < self.next:
@@ -45,8 +43,10 @@ class Listener:
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
             self.has_line = True
         else:
-            log.info("%s", line)
-            self.next += 10
+            self.next += PLAIN_SECONDS
+            if self.has_waited:
+                print(line, file=sys.stderr, flush=True)
+            self.has_waited = True
 
     def _display(self, content: dict[str, str]) -> None:
         if self.bar is None:

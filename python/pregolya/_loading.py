@@ -6,7 +6,6 @@ from typing import Any
 
 from pregolya import _native, options
 from pregolya._listener import Listener
-from pregolya.errors import Error
 from pregolya.result import Result
 
 NO_PROGRAM = (b"", "")
@@ -18,7 +17,7 @@ class Loaded:
     def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
         self.settings, self.shows_progress, self.process = dict(settings), shows_progress, os.getpid()
         names = {
-            role: options.whole_path(table) if isinstance(table, str) else f"<{role}>" for role, table in tables.items()
+            role: table if isinstance(table, str) else f"<{role}>" for role, table in tables.items()
         }
         frames = [(names[role], table) for role, table in tables.items() if not isinstance(table, str)]
         threads, memory = settings.get("threads"), settings.get("memory")
@@ -28,13 +27,7 @@ class Loaded:
             "--",
             names["edges"],
         ]
-        try:
-            self.stats = self.run("load", {}).stats
-        except Error as error:
-            # Weights that no one has asked for must not keep a graph from loading. `sssp` will say what is wrong.
-            if "weight" not in str(error) or settings.get("weight") is not None:
-                raise
-            self.stats = self.run("load", {"no_weights": True}).stats
+        self.stats = self.run("load", {}).stats
 
     def run(self, command: str, own: Mapping[str, Any], program: tuple[bytes, str] = NO_PROGRAM) -> Result:
         listener = Listener(self.shows_progress)
@@ -50,13 +43,13 @@ class Loads:
     """The graph as its own options load it, and as the latest other options do."""
 
     def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
-        self.tables, self.shows_progress = tables, shows_progress
-        self.settings = {name: value for name, value in settings.items() if value is not None}
+        self.tables = {role: options.whole_path(table) if isinstance(table, str) else table for role, table in tables.items()}
+        self.settings, self.shows_progress = options.fixed(settings), shows_progress
         self.loaded: dict[bool, Loaded] = {}
         self.stats = self.of({}).stats
 
     def of(self, changes: Mapping[str, Any]) -> Loaded:
-        settings = {name: value for name, value in {**self.settings, **changes}.items() if value is not None}
+        settings = options.fixed({**self.settings, **changes})
         is_own = settings == self.settings
         loaded = self.loaded.get(is_own)
         # A process that was forked has none of the threads or workers.

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import pickle
 import sys
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,7 +10,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from pregolya.programs import VERTEX, Array, Batch, BatchProgram, Master, Max, Sum, Vertex, VertexProgram, _dumps
+from pregolya._pickles import dumps, loads
+from pregolya.programs import VERTEX, Array, Batch, BatchProgram, Master, Max, Sum, Vertex, VertexProgram
 
 KINDS: dict[type, tuple[str, type]] = {
     float: ("float", float),
@@ -25,9 +25,9 @@ Program = TypeVar("Program", BatchProgram, VertexProgram)
 
 
 def load(payload: bytes) -> "BatchRunner | VertexRunner":
-    path, pickled = pickle.loads(payload)
+    path, pickled = loads(payload)
     sys.path += [folder for folder in path if folder not in sys.path]
-    return (BatchRunner if isinstance(pickle.loads(pickled), BatchProgram) else VertexRunner)(pickled)
+    return (BatchRunner if isinstance(loads(pickled), BatchProgram) else VertexRunner)(pickled)
 
 
 class Runner(Generic[Program]):
@@ -38,7 +38,7 @@ class Runner(Generic[Program]):
 
     def __init__(self, pickled: bytes) -> None:
         self.pickled = pickled
-        self.program: Program = pickle.loads(pickled)
+        self.program: Program = loads(pickled)
         self.identities = {name: rule.identity for name, rule in self.program.aggregators.items()}
         self.shared: tuple[bytes, Any] = (b"", None)
 
@@ -46,16 +46,16 @@ class Runner(Generic[Program]):
         superstep, aggregated, pickled = state
         shared = self.shared
         if pickled != shared[0]:
-            shared = self.shared = (pickled, pickle.loads(pickled) if pickled else None)
+            shared = self.shared = (pickled, loads(pickled) if pickled else None)
         return program, vertex_count, superstep, self.identities | aggregated, shared[1]
 
     def master(
         self, superstep: int, vertex_count: int, aggregated: dict[str, Any], shared: bytes
     ) -> tuple[bytes, bool]:
-        master = Master(superstep, vertex_count, self.identities | aggregated, pickle.loads(shared) if shared else None)
+        master = Master(superstep, vertex_count, self.identities | aggregated, loads(shared) if shared else None)
         # A fresh copy each time, as after a recovery, so that nothing can be carried over outside `shared`.
-        pickle.loads(self.pickled).master(master)
-        return b"" if master.shared is None else _dumps(master.shared), master._stops
+        loads(self.pickled).master(master)
+        return b"" if master.shared is None else dumps(master.shared), master._stops
 
 
 class BatchRunner(Runner[BatchProgram]):
@@ -100,7 +100,7 @@ class Part:
         self, runner: BatchRunner, vertex_count: int, indices: bytes, degrees: bytes, weights: bytes | None, ids: Any
     ) -> None:
         self.runner, self.vertex_count, self._weights, self._ids = runner, vertex_count, weights, ids
-        self.program: BatchProgram = pickle.loads(runner.pickled)
+        self.program: BatchProgram = loads(runner.pickled)
         self.indices = np.frombuffer(indices, np.int64)
         self.degrees = _frozen(np.frombuffer(degrees, np.uint32).astype(np.int64))
 
@@ -110,9 +110,7 @@ class Part:
 
     @cached_property
     def ids(self) -> Array:
-        ids = self._ids.to_list()
-        fit = not ids or isinstance(ids[0], int) and ids[-1] < 2**63
-        return _frozen(np.array(ids, np.int64 if fit else object))
+        return _frozen(np.array(self._ids.to_list(), np.int64 if self._ids.are_narrow else object))
 
     def start(self) -> dict[str, Array]:
         columns, count = self.program.columns.items(), len(self.indices)
@@ -142,7 +140,7 @@ class VertexRunner(Runner[VertexProgram]):
         id, value, edges, seed = own
         value = self.program.initial(id) if state[0] == 0 else value
         vertex = Vertex(id, value, edges, seed, *self.scene(self.program, vertex_count, state))
-        self.program.compute(vertex, list(map(pickle.loads, messages)))
+        self.program.compute(vertex, list(map(loads, messages)))
         return vertex.value, vertex._halts, vertex._sent, vertex._terms
 
     def show(self, value: Any) -> list[tuple[str, Any]]:

@@ -1,24 +1,34 @@
 """Packs a program for every process of a run."""
 
-import contextlib
 import hashlib
-import inspect
 import pickle
 import pickletools
-import re
 import sys
+import sysconfig
+from types import ModuleType
 
 import cloudpickle
 
+from pregolya import _pickles
 from pregolya.programs import BatchProgram, Max, Min, Sum, VertexProgram
+
+INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def pack(program: BatchProgram | VertexProgram) -> tuple[bytes, str]:
     """The bytes of a program, and the words by which a checkpoint knows it."""
     _check(program)
-    pickled = cloudpickle.dumps(program)
+    _pickles.is_caller = True
+    modules = _own_modules(type(program))
+    try:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        pickled, identity = _pickles.dumps(program), _identity(cloudpickle.dumps(program))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
     # Workers import what the program imports, from where this process does.
-    return pickle.dumps((sys.path, pickled)), _identity(program, pickled)
+    return pickle.dumps((sys.path, pickled)), identity
 
 
 def _check(program: object) -> None:
@@ -30,17 +40,17 @@ def _check(program: object) -> None:
             raise TypeError(f"a combiner or aggregator is such as Sum(), Min(int) or Max(), not {rule!r}")
 
 
-def _identity(program: object, pickled: bytes) -> str:
-    """All that was pickled, but for the random names that cloudpickle gives classes; and the source, if it was not."""
-    own, digest = repr(vars(program)) + repr(vars(type(program))), hashlib.sha256()
+def _own_modules(kind: type) -> list[ModuleType]:
+    """Those with a program's classes, which travel as they are now, and not as a worker would import them."""
+    names = {base.__module__ for base in kind.__mro__} - {"builtins", "__main__", BatchProgram.__module__}
+    modules = (sys.modules.get(name) for name in names - cloudpickle.list_registry_pickle_by_value())
+    return [module for module in modules if module and not str(getattr(module, "__file__", "")).startswith(INSTALLED)]
+
+
+def _identity(pickled: bytes) -> str:
+    """All that was pickled, but for the random names that cloudpickle gives classes."""
+    names, digest = getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {}), hashlib.sha256()
     for opcode, argument, _ in pickletools.genops(pickled):
-        is_random = isinstance(argument, str) and re.fullmatch("[0-9a-f]{32}", argument) and argument not in own
-        if not is_random and opcode.name != "FRAME":
+        if opcode.name != "FRAME" and not (isinstance(argument, str) and argument in names):
             digest.update(f"{opcode.name} {argument!r}\n".encode())
-    with contextlib.suppress(OSError, TypeError):
-        digest.update(
-            inspect.getsource(
-                sys.modules[type(program).__module__] if type(program).__module__ != "__main__" else type(program)
-            ).encode()
-        )
     return digest.hexdigest()

@@ -25,12 +25,12 @@ _raised: deque[tuple[bytes, BaseException]] = deque(maxlen=64)
 
 
 def _pack(raised: BaseException) -> str:
-    import cloudpickle
+    from pregolya._pickles import dumps
 
     key, pickled = os.urandom(16), b""
     _raised.append((key, raised))
     with contextlib.suppress(Exception):
-        pickled = cloudpickle.dumps(raised)
+        pickled = dumps(raised)
     told = "".join(traceback.format_exception(raised))
     return _MARK + pickle.dumps((key, pickled, told)).hex()
 
@@ -43,8 +43,10 @@ def _from_engine(message: str, is_input: bool) -> BaseException:
     raised = next((raised for other, raised in list(_raised) if other == key), None)
     _raised.clear()
     if raised is None:
+        from pregolya._pickles import loads
+
         try:
-            raised = pickle.loads(pickled)
+            raised = loads(pickled)
         except Exception:
             raised = Error(told.splitlines()[-1])
         raised.__cause__ = RemoteTraceback(f"\n{told}")

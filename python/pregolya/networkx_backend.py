@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from graphlib import TopologicalSorter
 from typing import Any
 
 import networkx as nx
@@ -28,6 +29,10 @@ class Converted:
         ends = (self.numbers[end] for edge in original.edges() for end in edge)
         self.ends = np.fromiter(ends, np.int64).reshape(-1, 2)
         self.graphs: dict[Any, Graph] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """NetworkX keeps this within the user's graph, which must stay fit to be copied and pickled."""
+        return vars(self) | {"graphs": {}}
 
     def is_directed(self) -> bool:
         return bool(self.kind[0])
@@ -158,7 +163,7 @@ def pagerank(
     dangling: None = None,
 ) -> dict[Node, float]:
     sources = [G.numbers[node] for node, share in (personalization or {}).items() if share and node in G]
-    return G.values(G.graph(weight).pagerank(damping=alpha, tolerance=min(max(tol, 1e-12), 1), source=sources))
+    return G.values(G.graph(weight).pagerank(damping=alpha, tolerance=min(max(tol, 1e-12), 1), source=sources or None))
 
 
 @offers("connected_components", "weakly_connected_components")
@@ -168,7 +173,15 @@ def components(G: Converted) -> Iterator[set[Node]]:
 
 @offers()
 def strongly_connected_components(G: Converted) -> Iterator[set[Node]]:
-    return iter(G.groups(G.graph().scc()))
+    """In NetworkX's order, on which `condensation` relies: each comes after those that it reaches."""
+    result = G.graph().scc()
+    labels = result.to_arrow()[1].to_numpy()
+    groups = {labels[G.numbers[next(iter(group))]]: group for group in G.groups(result)}
+    order = TopologicalSorter[int](dict.fromkeys(groups, ()))
+    ends = labels[G.ends]
+    for source, target in np.unique(ends[ends[:, 0] != ends[:, 1]], axis=0).tolist():
+        order.add(source, target)
+    return (groups[label] for label in order.static_order())
 
 
 def _offer_counts(count: str, is_one: str, groups: Callable[[Converted], Iterator[set[Node]]]) -> None:
@@ -185,7 +198,7 @@ def _offer_counts(count: str, is_one: str, groups: Callable[[Converted], Iterato
 
 _offer_counts("number_connected_components", "is_connected", components)
 _offer_counts("number_weakly_connected_components", "is_weakly_connected", components)
-_offer_counts("number_strongly_connected_components", "is_strongly_connected", strongly_connected_components)
+_offer_counts("number_strongly_connected_components", "is_strongly_connected", lambda G: iter(G.groups(G.graph().scc())))
 
 
 @offers()

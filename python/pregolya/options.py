@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+from pregolya.errors import InputError
+
 Path = str | os.PathLike[str]
 Column = str | int | Sequence[str | int]
 
@@ -72,7 +74,7 @@ class RunOptions(Output, Cutting, total=False):
 
 # The options whose lists are one value with commas. Any other list repeats its option.
 JOINED = {"src", "dst", "vertices_id"}
-PATHS = {"secret_file", "checkpoint", "assignment", "output", "report", "vertices"}
+PATHS = {"secret_file", "checkpoint", "assignment", "output", "report"}
 
 
 def whole_path(path: Path) -> str:
@@ -81,20 +83,27 @@ def whole_path(path: Path) -> str:
     return name if "://" in name or name == "-" else os.path.join(os.getcwd(), name)
 
 
+def fixed(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given, with their paths made whole."""
+    return {name: whole_path(value) if name in PATHS else value for name, value in options.items() if value is not None}
+
+
 def words(options: Mapping[str, Any]) -> list[str]:
     """The options as the command line has them. Each value stays within one word."""
     spelled = []
-    for name, value in options.items():
+    for name, value in fixed(options).items():
         option = "--" + name.replace("_", "-")
         if value is True:
             spelled.append(option)
         elif value is False and name.endswith("header") and "no_" not in name:
             spelled.append(option.replace("header", "no-header"))
         elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
-            values = [",".join(map(str, value))] if name in JOINED else value
+            values = [",".join(map(str, value))] if name in JOINED else list(value)
+            if not values and name != "keep":
+                raise InputError(f"`{name}` is empty; give it a value, or leave it out")
             spelled += [f"{option}={each}" for each in values]
-        elif value is not None and value is not False:
-            spelled.append(f"{option}={whole_path(value) if name in PATHS else value}")
+        elif value is not False:
+            spelled.append(f"{option}={value}")
     return spelled
 
 

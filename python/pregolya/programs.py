@@ -4,7 +4,6 @@ A program is copied for each partition and for the master step, so its code must
 the vertices should know goes through `shared`, and what the master step should know through aggregators.
 """
 
-import pickle
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +12,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from pregolya._pickles import dumps
 
 if TYPE_CHECKING:
     from pregolya._runners import Part
@@ -269,11 +270,11 @@ class Vertex(_Scene):
     def send(self, target: Any, message: Any) -> None:
         """Send a copy of a message to the vertex with this id, for the next superstep."""
         place = self._places.get(target)
-        self._sent.append((str(target) if place is None else place, _dumps(message)))
+        self._sent.append((str(target) if place is None else place, dumps(message)))
 
     def send_to_neighbours(self, message: Any) -> None:
         """Send a copy along each out-edge."""
-        self._sent.append((None, _dumps(message)))
+        self._sent.append((None, dumps(message)))
 
     def vote_to_halt(self) -> None:
         """Stop running until a message comes."""
@@ -282,14 +283,6 @@ class Vertex(_Scene):
     def aggregate(self, name: str, value: float) -> None:
         """Give an aggregator a number."""
         self._aggregate(name, value)
-
-
-def _dumps(value: Any) -> bytes:
-    if type(value) in (int, float, str, bool):
-        return pickle.dumps(value)
-    import cloudpickle
-
-    return bytes(cloudpickle.dumps(value))
 
 
 class VertexProgram(_Program):

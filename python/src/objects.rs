@@ -7,6 +7,8 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+const PICKLES: &str = "pregolya._pickles";
+
 /// Any object, or none yet. It is pickled when it must leave the process.
 #[derive(Default)]
 pub struct Object(pub Option<Py<PyAny>>);
@@ -14,9 +16,7 @@ pub struct Object(pub Option<Py<PyAny>>);
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let pickle = |object: &Py<PyAny>| {
-            Python::attach(|py| {
-                Ok(py.import("cloudpickle")?.call_method1("dumps", (object,))?.extract::<PyBackedBytes>()?)
-            })
+            Python::attach(|py| Ok(py.import(PICKLES)?.call_method1("dumps", (object,))?.extract::<PyBackedBytes>()?))
         };
         let pickled: PyResult<_> = self.0.as_ref().map(pickle).transpose();
         serializer.serialize_bytes(pickled.map_err(ser::Error::custom)?.as_deref().unwrap_or_default())
@@ -26,7 +26,7 @@ impl Serialize for Object {
 impl<'de> Deserialize<'de> for Object {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let bytes = <&[u8]>::deserialize(deserializer)?;
-        let load = || Python::attach(|py| py.import("pickle")?.call_method1("loads", (bytes,)).map(Bound::unbind));
+        let load = || Python::attach(|py| py.import(PICKLES)?.call_method1("loads", (bytes,)).map(Bound::unbind));
         (!bytes.is_empty()).then(load).transpose().map(Self).map_err(de::Error::custom)
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use pregolya::Error;
 use pregolya::command::{Answer, Outlook, Request, Resident, pool};
-use pregolya::memory::Guard;
+use pregolya::memory::{self, Guard};
 use pregolya_cluster::Say;
 use pregolya_exchange::{Progress, caught, lock};
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError};
@@ -19,7 +19,8 @@ use crate::streams::{Rows, frame_of};
 const POLL_EVERY: Duration = Duration::from_millis(20);
 
 enum News {
-    Said(String),
+    /// With whether the user must know it.
+    Said(String, bool),
     ShortOfMemory(String),
     Ended(Result<Result<Answer, Error>, String>),
 }
@@ -37,8 +38,19 @@ impl Drop for Cancelling {
 pub struct Session {
     /// Empty while a command runs, as one that was interrupted may still do.
     resident: Arc<Mutex<Option<Resident>>>,
-    pool: rayon::ThreadPool,
-    memory: Option<u64>,
+    pool: Arc<rayon::ThreadPool>,
+    /// The limit, and what the process had allocated before.
+    memory: Option<(u64, u64)>,
+    process: u32,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // A forked process has none of the threads, and the workers are still its parent's.
+        if self.process != std::process::id() {
+            std::mem::forget((Arc::clone(&self.resident), Arc::clone(&self.pool)));
+        }
+    }
 }
 
 #[pymethods]
@@ -49,8 +61,15 @@ impl Session {
         // The first command refuses a value that makes no sense, in the words of the command line.
         let pool = pool(threads.filter(|&threads| threads <= pregolya::command::MAX_THREADS))
             .map_err(|error| exception(&error))?;
-        let memory = memory.and_then(|size| pregolya::command::size(size).ok());
-        Ok(Self { resident: Arc::new(Mutex::new(Some(Resident::new(crate::menu, frames)))), pool, memory })
+        let memory = memory
+            .and_then(|size| pregolya::command::size(size).ok())
+            .map(|limit| (limit, memory::allocated().unwrap_or(0)));
+        Ok(Self {
+            resident: Arc::new(Mutex::new(Some(Resident::new(crate::menu, frames)))),
+            pool: pool.into(),
+            memory,
+            process: std::process::id(),
+        })
     }
 
     /// Gives a command's rows, its text and its statistics.
@@ -72,15 +91,19 @@ impl Session {
         let (progress, (tell, news)) = (Cancelling(Arc::default()), mpsc::channel());
         let guard = || {
             let tell = tell.clone();
-            Guard::start(self.memory, move |shortage| drop(tell.send(News::ShortOfMemory(shortage))))
+            let (limit, others) = self.memory.unzip();
+            Guard::start(limit, others.unwrap_or(0), move |shortage| drop(tell.send(News::ShortOfMemory(shortage))))
         };
         // A short command is over before a guard would have started.
         let mut guarding = self.memory.map(|_| guard());
         let (slot, shared, voice, ending) =
             (Arc::clone(&self.resident), Arc::clone(&progress.0), tell.clone(), tell.clone());
         self.pool.spawn(move || {
-            let say: Say = Arc::new(move |line| drop(voice.send(News::Said(line.into()))));
-            let outcome = caught(|| resident.run(&Request { arguments, payload, identity }, &shared, &say));
+            let voices = [false, true].map(|matters| {
+                let voice = voice.clone();
+                Arc::new(move |line: &str| drop(voice.send(News::Said(line.into(), matters)))) as Say
+            });
+            let outcome = caught(|| resident.run(&Request { arguments, payload, identity }, &shared, voices));
             *lock(&slot) = Some(resident);
             drop(ending.send(News::Ended(outcome)));
         });
@@ -93,7 +116,7 @@ impl Session {
                     return Ok((answer.rows.map(Rows), answer.text, answer.stats));
                 }
                 Ok(News::ShortOfMemory(shortage)) => return Err(PyMemoryError::new_err(shortage)),
-                Ok(News::Said(line)) => listener.call_method1("say", (line,))?,
+                Ok(News::Said(line, matters)) => listener.call_method1("say", (line, matters))?,
                 Err(_) => {
                     guarding.get_or_insert_with(guard);
                     listener.call_method1("progress", outlook.look(&progress.0))?

@@ -116,7 +116,7 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
                     list[len] = rank(other) << Self::SHIFT | u32::from(DIRECTED && mutual.contains(&position));
                     len += usize::from(rank(other) < own);
                 }
-                if DIRECTED || !state.ranks.is_empty() {
+                if mutual.len() < all.len() || !state.ranks.is_empty() {
                     list[start..len].sort_unstable();
                 }
                 *end = len;

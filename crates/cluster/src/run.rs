@@ -74,13 +74,13 @@ impl Run {
                     continue;
                 }
             };
-            self.progress.begin(Phase::Read, None);
             let mut exchange = Exchange::in_memory(partitions, Arc::clone(&self.progress))
                 .with_journal(journal)
                 .with_attachments(self.attachments.clone());
             if let Some(coordinator) = coordinator {
                 exchange = exchange.hosting(0..0, coordinator.begin(partitions.get(), from, marks)?);
             }
+            self.progress.begin(Phase::Read, None);
             let outcome =
                 job(&exchange).and_then(|value| Ok(last_barrier(&exchange).map(|()| value).map_err(Error::from)?));
             match coordinator.and_then(Coordinator::take_halt) {

@@ -74,7 +74,7 @@ pub struct Event {
 /// How a worker has fared in this run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Vitals {
-    /// The seconds for which it has been at work.
+    /// The seconds for which it has been at work in supersteps.
     pub working: f64,
     /// Those for which it has waited for others.
     pub waiting: f64,
@@ -117,11 +117,6 @@ impl History {
     /// Stops the clock.
     pub fn end(&mut self) {
         self.ended = Some(self.seconds());
-    }
-
-    /// Whether the clock has been stopped.
-    pub fn has_ended(&self) -> bool {
-        self.ended.is_some()
     }
 
     /// Each phase so far, with its start and end.
@@ -178,6 +173,7 @@ mod tests {
     fn a_million_supersteps_leave_a_few_hundred_samples_with_all_of_their_work() {
         let progress = Progress::default();
         progress.keep_history();
+        progress.begin(Phase::Compute, None);
         progress.note(EventKind::Loss, "the first");
         for superstep in 1..=1_000_000 {
             progress.count(Work { active: 2, messages: 3, bytes: 0 });

@@ -24,6 +24,11 @@ pub fn set(limit: u64, spills: bool) {
     SPILLS.store(spills, Relaxed);
 }
 
+/// Keeps the limit, but puts no more edges on disk.
+pub fn stop_spilling() {
+    SPILLS.store(false, Relaxed);
+}
+
 /// Why edges that should have gone to disk could not.
 pub fn spill_failure() -> Option<&'static str> {
     FAILURE.get().map(String::as_str)

@@ -30,7 +30,7 @@ pub mod memory;
 mod plug_ins;
 pub mod testing;
 
-#[doc = include_str!("../../../docs/guide.md")]
+#[doc = include_str!("../guide.md")]
 #[cfg(doctest)]
 struct Guide;
 

@@ -30,7 +30,16 @@ pub(crate) struct Loaded {
     pub description: String,
     pub read: f64,
     pub build: f64,
-    pub was_kept: bool,
+    pub origin: Origin,
+}
+
+/// Where a graph has come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Origin {
+    Rows,
+    Prepared,
+    EarlierJob,
+    Checkpoint,
 }
 
 /// What reading gives.
@@ -53,12 +62,12 @@ impl Loader {
 
     /// Loads the hosted partitions of a run that has an exchange of its own. Every process of the run must call this.
     pub fn load_with(&self, exchange: &Exchange, edges: impl AsRef<Path>, needs: Needs) -> Result<Graph, Error> {
-        Ok(self.load_on(exchange, None, edges.as_ref(), needs, || Ok(None))?.graph)
+        Ok(self.load_on(exchange, None, edges.as_ref(), [needs; 2], || Ok(None))?.graph)
     }
 
     fn load_here(&self, reader: Option<&dyn Reader>, source: &Path, needs: Needs) -> Result<Graph, Error> {
         let exchange = Exchange::in_memory(self.partitions(source, None)?, Arc::default());
-        Ok(self.load_on(&exchange, reader, source, needs, || Ok(None))?.graph)
+        Ok(self.load_on(&exchange, reader, source, [needs; 2], || Ok(None))?.graph)
     }
 
     /// Those that are asked for; or else those of a prepared graph, if every worker gets one; or else two a worker.
@@ -71,34 +80,45 @@ impl Loader {
         Ok(NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN))
     }
 
-    /// One step of a job, so that a checkpoint holds the graph. Nothing is read if there is an `earlier` one.
+    /// One step of a job, so that a checkpoint holds the graph. Nothing is read if there is an `earlier` one; otherwise
+    /// the graph is read and cut for the second needs, and arranged for the first.
     pub(crate) fn load_on(
         &self,
         exchange: &Exchange,
         reader: Option<&dyn Reader>,
         source: &Path,
-        needs: Needs,
+        [needs, to_read]: [Needs; 2],
         earlier: impl FnOnce() -> Result<Option<(Graph, String)>, pregolya_exchange::Error>,
     ) -> Result<Loaded, Error> {
         let start = Instant::now();
         if let Some((graph, description)) = Graph::recall(exchange).map_err(ProgramError::from)? {
-            return Ok(Loaded { graph, description, read: start.elapsed().as_secs_f64(), build: 0.0, was_kept: false });
+            return Ok(Loaded {
+                graph,
+                description,
+                read: start.elapsed().as_secs_f64(),
+                build: 0.0,
+                origin: Origin::Checkpoint,
+            });
         }
         let within = exchange.within_step();
         let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
         let earlier = earlier().map_err(ProgramError::from)?;
-        let was_kept = earlier.is_some();
+        let origin = match &earlier {
+            Some(_) => Origin::EarlierJob,
+            None if is_prepared(source) => Origin::Prepared,
+            None => Origin::Rows,
+        };
         let (opened, mut description) = match (earlier, reader) {
             (Some((graph, description)), _) => (Opened::Graph(Box::new(graph)), description),
-            _ if is_prepared(source) => {
+            _ if origin == Origin::Prepared => {
                 (self.open(exchange, source, &cut)?, format!("{} (prepared)", source.display()))
             }
             (_, Some(reader)) => (
-                Opened::Rows(plug_ins::read(reader, exchange, source, &self.input, needs)?),
+                Opened::Rows(plug_ins::read(reader, exchange, source, &self.input, to_read)?),
                 source.display().to_string(),
             ),
             (_, None) => {
-                let mut tables = pregolya_io::read(exchange, source, &self.input, needs)?;
+                let mut tables = pregolya_io::read(exchange, source, &self.input, to_read)?;
                 let description = std::mem::take(&mut tables.description);
                 (Opened::Rows(tables), description)
             }
@@ -109,7 +129,7 @@ impl Loader {
             Opened::Rows(tables) => {
                 let numbered = pregolya_partition::number(exchange, tables)?;
                 description += &in_words(numbered.repairs);
-                pregolya_partition::build(exchange, numbered, &cut.resolved()?, needs)?
+                pregolya_partition::build(exchange, numbered, &cut.resolved()?, to_read)?
             }
             Opened::Graph(graph) => *graph,
         };
@@ -123,7 +143,7 @@ impl Loader {
             description,
             read: read.as_secs_f64(),
             build: (start.elapsed() - read).as_secs_f64(),
-            was_kept,
+            origin,
         })
     }
 
@@ -145,7 +165,9 @@ impl Loader {
     /// A prepared graph has been read already, so options may only repeat what it knows of that.
     fn check_prepared(&self, prepared: &Prepared) -> Result<(), String> {
         let (input, weights) = (&self.input, prepared.weight_column());
-        if (ReadOptions { undirected: false, weight: None, ..input.clone() }) != ReadOptions::default() {
+        if (ReadOptions { undirected: false, weight: None, weights_optional: false, ..input.clone() })
+            != ReadOptions::default()
+        {
             return Err("a prepared graph is read already; leave out the options that say how".into());
         }
         let how = if input.undirected && !prepared.is_undirected() {

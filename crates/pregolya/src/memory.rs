@@ -59,8 +59,9 @@ pub struct Guard {
 
 impl Guard {
     /// With a `limit`, edges go to disk to stay within it. `alarm` gets a message for the user if the run passes the
-    /// limit all the same, or is about to use up what the machine or container has.
-    pub fn start(limit: Option<u64>, alarm: impl FnOnce(String) + Send + 'static) -> Self {
+    /// limit all the same, or is about to use up what the machine or container has. So many `others` of the process's bytes
+    /// are not the run's.
+    pub fn start(limit: Option<u64>, others: u64, alarm: impl FnOnce(String) + Send + 'static) -> Self {
         let (watching, ended) = mpsc::channel();
         let at_first = available().zip(allocated()).map(|(free, own)| free + own);
         budget::set(limit.into_iter().chain(at_first).min().unwrap_or(u64::MAX), limit.is_some());
@@ -68,7 +69,7 @@ impl Guard {
         std::thread::spawn(move || {
             let mut before = 0;
             while ended.recv_timeout(WATCH_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let Some(own) = allocated() else { return };
+                let Some(own) = allocated().map(|all| all.saturating_sub(others)) else { return };
                 // A process that is not growing is not the one to blame.
                 let is_growing = own > std::mem::replace(&mut before, own);
                 if limit.is_some_and(|limit| own > limit) || is_growing && available().is_some_and(|free| free < margin)
@@ -78,6 +79,12 @@ impl Guard {
             }
         });
         Self { _watching: watching }
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        budget::stop_spilling();
     }
 }
 

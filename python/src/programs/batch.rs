@@ -16,12 +16,17 @@ use crate::objects::{Object, bytes_of, items_of};
 
 /// The ids of a partition's masters, which are converted only for a program that looks at them.
 #[pyclass(frozen, module = "pregolya._native")]
-struct Ids(IdList);
+struct Ids {
+    list: IdList,
+    /// Whether those of the whole graph are signed integers of 64 bits.
+    #[pyo3(get)]
+    are_narrow: bool,
+}
 
 #[pymethods]
 impl Ids {
     fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        match &self.0 {
+        match &self.list {
             IdList::Texts(texts) => PyList::new(py, texts.iter()),
             numbers => {
                 PyList::new(py, numbers.iter().map(|id| if let IdRef::Integer(number) = id { number } else { 0 }))
@@ -45,6 +50,9 @@ pub fn run(
     graph: &mut Graph,
 ) -> Result<Vec<(String, Column)>, ProgramError> {
     let ids = graph.homes().ids_of(graph.exchange(), graph.partitions().iter().map(Partition::masters))?;
+    let is_narrow =
+        |ids: &IdList| ids.is_empty() || matches!(ids.get(ids.len() - 1), IdRef::Integer(..=0x7fff_ffff_ffff_ffff));
+    let are_narrow = graph.exchange().all_reduce(ids.iter().map(is_narrow), |a, b| a && b)?;
     let parts = users(|py| {
         let part = |(partition, ids): (&Partition, IdList)| {
             let ordinals = bytes_of(py, &partition.masters().iter().collect::<Vec<u64>>());
@@ -53,7 +61,7 @@ pub fn run(
             program.runner.call_method1(
                 py,
                 "part",
-                (graph.facts().vertices, ordinals, degrees, weights, Ids(ids.unpacked())),
+                (graph.facts().vertices, ordinals, degrees, weights, Ids { list: ids.unpacked(), are_narrow }),
             )
         };
         graph.partitions().iter().zip(ids).map(part).collect::<PyResult<Vec<_>>>()

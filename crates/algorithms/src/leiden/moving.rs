@@ -328,6 +328,11 @@ impl PartitionProgram for Moving {
         Ok(Next::Superstep)
     }
 
+    fn gauges(&self, header: &Header) -> Vec<(String, f64)> {
+        let gain = 2.0 * header.moved as f64 / header.total.max(1) as f64;
+        (!header.is_merging).then(|| ("modularity gained in the sweep".into(), gain)).into_iter().collect()
+    }
+
     fn finish(
         &self,
         partition: &Partition,

@@ -19,6 +19,9 @@ pub(super) static IN_PYTHON: OnceLock<InPython> = OnceLock::new();
 /// What makes Python run the package's command, whatever is in the current folder.
 pub(super) const AS_MODULE: [&str; 3] = ["-P", "-m", "pregolya"];
 
+/// A worker and its replacement must go through a set of strings in the same order.
+pub(super) const SAME_HASHES: (&str, &str) = ("PYTHONHASHSEED", "0");
+
 impl InPython {
     /// From now on, workers are started through Python.
     pub fn declare(self) {
@@ -39,7 +42,7 @@ pub(crate) fn code() -> io::Result<PathBuf> {
 pub(super) fn again() -> io::Result<Command> {
     let mut command = Command::new(IN_PYTHON.get().map_or_else(code, |inside| Ok(inside.python.clone()))?);
     match IN_PYTHON.get() {
-        Some(_) => command.args(AS_MODULE),
+        Some(_) => command.args(AS_MODULE).envs([SAME_HASHES]),
         None => command.arg0(std::env::args_os().next().unwrap_or_default()),
     };
     Ok(command)

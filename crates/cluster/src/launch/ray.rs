@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::executable::{AS_MODULE, IN_PYTHON, code};
+use super::executable::{AS_MODULE, IN_PYTHON, SAME_HASHES, code};
 use super::{Launcher, SECRET_VARIABLE, arguments};
 use crate::{Error, Invitation};
 
@@ -82,8 +82,7 @@ impl Launcher for Ray {
         {
             invitation.address = SocketAddr::new(self.own_address, any.port()).to_string();
         }
-        let environment =
-            json!({SECRET_VARIABLE: invitation.secret.expose(), "RAYON_NUM_THREADS": self.cpus.0.to_string()});
+        let environment = json!({SECRET_VARIABLE: invitation.secret.expose(), "RAYON_NUM_THREADS": self.cpus.0.to_string(), SAME_HASHES.0: SAME_HASHES.1});
         let first = IN_PYTHON.get().into_iter().flat_map(|_| AS_MODULE.map(String::from));
         let arguments: Vec<String> = first.chain(arguments(&invitation)).collect();
         self.order(&json!({"ticket": invitation.ticket, "arguments": arguments, "environment": environment}))

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use pregolya_exchange::{Progress, lock};
+use pregolya_exchange::{Phase, Progress, lock};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::AbortHandle;
 
@@ -158,7 +159,12 @@ impl Router {
 
     /// Counts a host as at work, or no longer.
     pub fn turn(&self, works: bool) {
-        lock(&self.meter).turn(works, self.world.machine.now());
+        let now = self.computing_time(&lock(&self.routes));
+        lock(&self.meter).turn(works, now);
+    }
+
+    fn computing_time(&self, routes: &Routes) -> Option<Duration> {
+        routes.hosts.values().any(|local| local.progress.0.phase() == Phase::Compute).then(|| self.world.machine.now())
     }
 
     /// Blocks a host that is at work.
@@ -172,7 +178,7 @@ impl Router {
     pub fn report_vitals(&self) {
         let routes = lock(&self.routes);
         if routes.task.is_watched && !routes.hosts.values().all(|local| local.queue.is_closed()) {
-            let vitals = lock(&self.meter).read(self.world.machine.now());
+            let vitals = lock(&self.meter).read(self.computing_time(&routes));
             self.to_coordinator(Frame { epoch: routes.epoch, ..Message::Vitals(vitals).into() });
         }
     }

@@ -114,6 +114,7 @@ impl<'a> Chooser<'a> {
         let weight = match (kind, needs.weights, &options.weight) {
             (Kind::Vertices, ..) | (_, WeightUse::Ignored, _) | (_, WeightUse::IfNamed, None) => None,
             (_, _, Some(given)) => Some(self.given("--weight", given)?),
+            (_, WeightUse::IfPresent, None) if options.weights_optional && usual().is_err() => None,
             (_, WeightUse::IfPresent, None) => usual()?.filter(|column| !holds_ids(column)),
             (_, WeightUse::Required, None) => Some(
                 usual()?

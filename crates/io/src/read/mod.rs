@@ -10,6 +10,7 @@ mod json;
 mod names;
 mod options;
 mod part;
+mod pieces;
 mod scan;
 mod source;
 mod table;
@@ -25,6 +26,7 @@ use self::options::Kind;
 pub use self::options::{ReadOptions, Unlisted};
 use self::part::Request;
 pub(crate) use self::source::MAX_LINE_BYTES;
+use crate::rows::Sign;
 use crate::{Cause, Error, Rows, Shape, Tables};
 
 /// Reads the edges at `path`, which is a file, a folder, a glob, a URL or `-` for standard input, and the vertex table
@@ -33,7 +35,15 @@ pub fn read(exchange: &Exchange, path: &Path, options: &ReadOptions, needs: Need
     if options.vertices.is_none() && !needs.vertex_columns.is_empty() {
         return Err(Error::NoVertexTable(needs.vertex_columns));
     }
-    let (understood, mut edges) = table::read(exchange, &Request { path, kind: Kind::Edges, options, needs }, None)?;
+    let request = Request { path, kind: Kind::Edges, options, needs };
+    let (mut understood, mut edges) = table::read(exchange, &request, None)?;
+    if options.weights_optional && Rows::have(exchange, &edges, &[Sign::BadWeight])? {
+        let (needs, names) = (Needs { weights: WeightUse::Ignored, ..needs }, understood.columns.weight);
+        edges.clear();
+        (understood, edges) = table::read(exchange, &Request { needs, ..request }, None)?;
+        // A column with a name and no weights tells a later program to ask for them, and so to be refused.
+        understood.columns.weight = names;
+    }
     let own_vertices = understood.own_vertices;
     let mut tables = Tables {
         vertices: own_vertices.map(|_| edges.iter_mut().map(Rows::take_listed).collect()),

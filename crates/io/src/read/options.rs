@@ -79,6 +79,9 @@ pub struct ReadOptions {
     /// The encoding of the vertex table
     #[arg(long, value_name = "NAME", value_parser = encoding, requires = "vertices")]
     pub vertices_encoding: Option<&'static Encoding>,
+    /// Whether weights that are merely there are left out if any is bad, in place of being refused
+    #[arg(skip)]
+    pub weights_optional: bool,
     /// Tables in memory, which are read in place of any files of these names
     #[arg(skip)]
     pub frames: Vec<(PathBuf, Frame)>,

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::{Separator, Text};
 use super::part::Scanned;
-use super::source::{Failure, Piece, Pieces, Place, Source, Split};
+use super::pieces::{Pieces, Sequence, Split};
+use super::source::{Failure, Piece, Place, Source};
 use crate::rows::RowWriter;
 use crate::{Cause, Error, Rows};
 
@@ -78,7 +79,7 @@ pub(super) fn scan<L: Lines>(
     let hosted = exchange.hosted();
     let dealt = |number: usize| hosted.contains(&(number % partitions)).then(|| number % partitions - hosted.start);
     if !hosted.is_empty() {
-        let outcome = parse_pieces(exchange, &source.sequence(body), lines, 0, rows, dealt);
+        let outcome = parse_pieces(exchange, &Sequence::new(source, body), lines, 0, rows, dealt);
         outcome.map_err(|failure| source.locate(failure))?;
     }
     progress.advance(0)?;

@@ -17,16 +17,16 @@ pub(super) fn read(
     edges: Option<&[Rows]>,
 ) -> Result<(Understood, Vec<Rows>), Error> {
     let files = exchange.announce(|| files_of(exchange, request))?;
-    let (mut lead, first) = open_lead(exchange, request, &files)?;
+    let (mut lead, first, next_head) = open_lead(exchange, request, &files)?;
     let (mut understood, count) = (lead.understood().clone(), files.len());
     if count > 1 && understood.own_vertices == Some(Unlisted::Refuse) {
         return Err(Cause::Unsupported("a file of this format is a whole graph; name one".into()).in_file(request.path));
     }
-    let table = Table { exchange, request, files: &files[first..] };
+    let table = Table { exchange, request, files: &files[first..], next_head };
     let mut in_order = false;
     let rows = loop {
         exchange.progress().begin(Phase::Read, files.iter().map(|file| file.len).sum());
-        let new_rows = |_| Rows::new(understood.weighted).dropping_bad_rows(request.options.drop_bad_rows);
+        let new_rows = |_| Rows::new(understood.weighted).tolerating(request.options);
         let rows = exchange.hosted().map(new_rows).collect_vec();
         if table.scan(&mut *lead, &rows, in_order)? == Scanned::Whole {
             break rows;
@@ -49,6 +49,13 @@ fn files_of(exchange: &Exchange, request: &Request<'_>) -> Result<Vec<Listed>, E
     if files.iter().any(|file| file.len != Some(0)) {
         files.retain(|file| file.len != Some(0));
     }
+    let unpacked =
+        |file: &&Listed| crate::extension(&file.path).1.map_or(file.path.clone(), |_| file.path.with_extension(""));
+    if let Some(twin) = files.iter().duplicates_by(unpacked).next() {
+        let problem =
+            "this is there both compressed and not, and would be read twice; choose files with a glob in quotes";
+        return Err(Cause::Unsupported(problem.into()).in_file(&twin.path));
+    }
     // `split` and some exporters number their parts after the dot.
     let kind = |file: &Listed| crate::extension(&file.path).0.replace(|letter: char| letter.is_ascii_digit(), "");
     match files.iter().find(|file| kind(file) != kind(&files[0])) {
@@ -61,15 +68,18 @@ fn files_of(exchange: &Exchange, request: &Request<'_>) -> Result<Vec<Listed>, E
     }
 }
 
+/// A file, its place, and the head of the next.
+type Lead = (Box<dyn Part>, usize, Vec<u8>);
+
 /// The first file that shows what the table is, or else the last.
-fn open_lead(exchange: &Exchange, request: &Request<'_>, files: &[Listed]) -> Result<(Box<dyn Part>, usize), Error> {
+fn open_lead(exchange: &Exchange, request: &Request<'_>, files: &[Listed]) -> Result<Lead, Error> {
     let mut index = 0;
     loop {
         let next = files.get(index + 1).map(|next| request.source(exchange, next)).transpose()?;
         let next_head = next.as_ref().map_or(&[][..], |next| &next.head);
         let part = request.open(exchange, &files[index], Siblings { precedent: None, next_head })?;
         if next.is_none() || !part.understood().description.is_empty() {
-            return Ok((part, index));
+            return Ok((part, index, next_head.into()));
         }
         index += 1;
     }
@@ -80,11 +90,12 @@ struct Table<'a> {
     request: &'a Request<'a>,
     /// The lead, and those after it.
     files: &'a [Listed],
+    next_head: Vec<u8>,
 }
 
 impl Table<'_> {
     fn scan(&self, lead: &mut dyn Part, rows: &[Rows], in_order: bool) -> Result<Scanned, Error> {
-        let Self { exchange, request, files } = *self;
+        let Self { exchange, request, files, .. } = *self;
         if files.len() == 1 {
             return lead.scan(exchange, rows, in_order);
         }
@@ -111,7 +122,8 @@ impl Table<'_> {
 
     /// Refuses a file that is not read as the lead is.
     fn open(&self, lead: &dyn Part, file: &Listed) -> Result<Box<dyn Part>, Error> {
-        let part = self.request.open(self.exchange, file, Siblings { precedent: lead.precedent(), next_head: &[] })?;
+        let precedent = lead.precedent().filter(|_| file.path != self.files[0].path);
+        let part = self.request.open(self.exchange, file, Siblings { precedent, next_head: &self.next_head })?;
         let (ours, theirs) = (part.understood(), lead.understood());
         let has_uuids = |understood: &Understood| understood.columns.id_type == IdType::Uuid;
         let (first, other) = (self.files[0].path.display(), &theirs.description);

@@ -11,10 +11,10 @@ mod sides;
 mod sink;
 mod tables;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use pregolya_exchange::lock;
+use pregolya_exchange::{Exchange, lock};
 use pregolya_graph::{EdgeChunk, is_weight, parse_integer};
 
 use self::chunks::ChunkWriter;
@@ -23,7 +23,7 @@ pub use self::numbers::NumberedRows;
 pub use self::sides::SIDES;
 pub use self::sink::Sink;
 pub use self::tables::{Repairs, Shape, Tables};
-use crate::Cause;
+use crate::{Cause, Error, ReadOptions};
 
 /// The longest id.
 pub const MAX_ID_BYTES: usize = 1 << 16;
@@ -39,12 +39,24 @@ pub struct Rows {
     stored: Mutex<Stored>,
     /// How many bad rows have been dropped, if they are.
     dropped: Option<AtomicU64>,
+    weights_optional: bool,
+    signs: AtomicU8,
     /// The vertices, of a format that lists them among its edges.
     listed: OnceLock<Box<Rows>>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Sign {
+    DecimalComma = 1,
+    DecimalPoint = 2,
+    /// A weight that was optional is of no use, and its row is missing.
+    BadWeight = 4,
+}
+
 #[derive(Default)]
 struct Stored {
+    /// What writers have left for the next, so that many small files still fill large chunks.
+    idle: Vec<[ChunkWriter; 2]>,
     small: Vec<EdgeChunk>,
     largest_small: u32,
     tokens: Vec<EdgeChunk>,
@@ -56,8 +68,36 @@ impl Rows {
         Self { weighted, ..Self::default() }
     }
 
-    pub(crate) fn dropping_bad_rows(self, drops: bool) -> Self {
-        Self { dropped: drops.then(AtomicU64::default), ..self }
+    pub(crate) fn tolerating(self, options: &ReadOptions) -> Self {
+        Self {
+            dropped: options.drop_bad_rows.then(AtomicU64::default),
+            weights_optional: options.weights_optional,
+            ..self
+        }
+    }
+
+    /// Notes something that only all rows together can settle.
+    #[inline]
+    pub(crate) fn note(&self, sign: Sign) {
+        if self.signs.load(Relaxed) & sign as u8 == 0 {
+            self.signs.fetch_or(sign as u8, Relaxed);
+        }
+    }
+
+    /// Whether each of these has been noted in any partition.
+    pub(crate) fn have(exchange: &Exchange, rows: &[Self], signs: &[Sign]) -> Result<bool, Error> {
+        let noted = exchange.all_reduce(rows.iter().map(|rows| rows.signs.load(Relaxed)), |a, b| a | b)?;
+        Ok(signs.iter().all(|&sign| noted & sign as u8 != 0))
+    }
+
+    /// What all writers have stored.
+    fn settled(&self) -> MutexGuard<'_, Stored> {
+        let mut stored = lock(&self.stored);
+        for [mut small, mut tokens] in std::mem::take(&mut stored.idle) {
+            stored.small.extend(small.finish());
+            stored.tokens.extend(tokens.finish());
+        }
+        stored
     }
 
     /// How many bad rows were left out.
@@ -75,18 +115,13 @@ impl Rows {
 
     /// A writer for one thread. Its rows are stored by the time it is dropped.
     pub(crate) fn writer(&self) -> RowWriter<'_> {
-        RowWriter {
-            rows: self,
-            small: ChunkWriter::new(self.weighted),
-            largest_small: 0,
-            tokens: ChunkWriter::new(self.weighted),
-            requests: Requests::default(),
-        }
+        let [small, tokens] = lock(&self.stored).idle.pop().unwrap_or_else(|| [self.weighted; 2].map(ChunkWriter::new));
+        RowWriter { rows: self, small, largest_small: 0, tokens, requests: Requests::default() }
     }
 
     /// How many rows there are.
     pub fn count(&self) -> u64 {
-        let stored = lock(&self.stored);
+        let stored = self.settled();
         stored.small.iter().chain(&stored.tokens).map(|chunk| chunk.ends.len() as u64).sum()
     }
 
@@ -94,7 +129,7 @@ impl Rows {
     pub fn contains(&self, id: &[u8]) -> bool {
         let (mut requests, integer) = (Requests::default(), parse_integer(id));
         request(&mut requests, &self.interner, id, integer);
-        let among_small = |id| lock(&self.stored).small.iter().any(|chunk| chunk.ends.as_flattened().contains(&id));
+        let among_small = |id| self.settled().small.iter().any(|chunk| chunk.ends.as_flattened().contains(&id));
         self.interner.contains(&requests) || small(integer).is_some_and(among_small)
     }
 
@@ -122,6 +157,10 @@ impl<'a> RowWriter<'a> {
     #[cold]
     pub(crate) fn bad_row(&self, cause: Cause) -> Result<(), Cause> {
         match (&self.rows.dropped, cause) {
+            (_, Cause::BadWeight(_)) if self.rows.weights_optional => {
+                self.rows.note(Sign::BadWeight);
+                Ok(())
+            }
             (Some(dropped), Cause::FieldCount { .. } | Cause::EmptyId(_) | Cause::BadWeight(_) | Cause::BadRow(_)) => {
                 dropped.fetch_add(1, Relaxed);
                 Ok(())
@@ -200,8 +239,7 @@ impl Drop for RowWriter<'_> {
         self.flush_small();
         self.flush_tokens();
         let mut stored = lock(&self.rows.stored);
-        stored.small.extend(self.small.finish());
-        stored.tokens.extend(self.tokens.finish());
+        stored.idle.push([&mut self.small, &mut self.tokens].map(std::mem::take));
         stored.largest_small = stored.largest_small.max(self.largest_small);
     }
 }

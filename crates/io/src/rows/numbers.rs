@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::interner::{Interner, Requests, Shard, TOKEN_STRIDE, token};
 use super::key::{Integer, Key, Text};
-use super::{BATCH, Rows, Stored, lock};
+use super::{BATCH, Rows, Stored};
 use crate::Error;
 
 /// Rows whose ids have been replaced with their positions in a sorted list.
@@ -22,7 +22,7 @@ impl Rows {
     /// Sorts the ids, as text or else as numbers, which [`Rows::all_integers`] must allow.
     pub fn numbered(self, as_text: bool) -> Result<NumberedRows, Error> {
         let rows = self.count();
-        let Stored { mut small, largest_small, mut tokens } = std::mem::take(&mut *lock(&self.stored));
+        let Stored { mut small, largest_small, mut tokens, .. } = std::mem::take(&mut *self.settled());
         // A table with an entry for every integer is used while it is not much larger than the edges themselves.
         if !as_text && tokens.is_empty() && u64::from(largest_small) < 16 * rows + (1 << 16) {
             return Ok(number_dense(small, largest_small as usize + 1));

@@ -1,5 +1,6 @@
 //! The files that a name stands for: itself, the part files of a folder, or those that match a glob.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -50,7 +51,10 @@ pub(crate) fn list(path: &Path) -> io::Result<Vec<Listed>> {
     let (root, pattern) = match text.find(WILDCARDS).filter(|_| missing.is_some()) {
         Some(first) => {
             let (root, rest) = text.split_at(text[..first].rfind('/').map_or(0, |slash| slash + 1));
-            (Path::new(root), Some(Pattern::new(rest.trim_end_matches('/')).map_err(io::Error::other)?))
+            (
+                Path::new(root.trim_start_matches("./")),
+                Some(Pattern::new(rest.trim_end_matches('/')).map_err(io::Error::other)?),
+            )
         }
         None => (path, None),
     };
@@ -68,9 +72,18 @@ pub(crate) fn list(path: &Path) -> io::Result<Vec<Listed>> {
     }
     let within = |file: &Listed| file.path.strip_prefix(root).unwrap_or(&file.path).to_owned();
     let is_meant = |pattern: &Pattern, name: &Path| name.ancestors().any(|at| pattern.matches_path_with(at, MATCHING));
-    files.retain(|file| pattern.as_ref().is_none_or(|pattern| is_meant(pattern, &within(file))));
-    refuse_what_is_not_whole(&files.iter().map(within).collect_vec())?;
-    files.retain(|file| !within(file).iter().any(is_marker));
+    let seen: BTreeSet<PathBuf> =
+        files.iter().flat_map(|file| within(file).ancestors().map(PathBuf::from).collect_vec()).collect();
+    files.retain(|file| {
+        pattern.as_ref().is_none_or(|pattern| is_meant(pattern, &within(file))) && !within(file).iter().any(is_marker)
+    });
+    let folders =
+        files.iter().flat_map(|file| within(file).ancestors().skip(1).map(PathBuf::from).collect_vec()).unique();
+    for folder in folders {
+        refuse_what_is_not_whole(|marker| {
+            seen.contains(&folder.join(marker)) || root.join(&folder).join(marker).exists()
+        })?;
+    }
     files.sort_by(|a, b| a.path.cmp(&b.path));
     match (files.is_empty(), pattern, missing) {
         (false, ..) => Ok(files),
@@ -99,9 +112,7 @@ fn walk(path: &Path, files: &mut Vec<Listed>) -> io::Result<()> {
     }
     for entry in fs::read_dir(path)? {
         let entry = entry?;
-        if is_marker(&entry.file_name()) {
-            files.push(Listed::local(entry.path(), &entry.metadata()?));
-        } else {
+        if !is_marker(&entry.file_name()) {
             walk(&entry.path(), files)?;
         }
     }
@@ -115,8 +126,7 @@ fn is_marker(name: &std::ffi::OsStr) -> bool {
 }
 
 /// Some folders have more or fewer rows in their files than in their table.
-fn refuse_what_is_not_whole(names: &[PathBuf]) -> io::Result<()> {
-    let has = |marker: &str| names.iter().any(|name| name.iter().any(|part| part == marker));
+fn refuse_what_is_not_whole(has: impl Fn(&str) -> bool) -> io::Result<()> {
     if has("_delta_log") || has(".hoodie") {
         return Err(io::Error::other(
             "the files of a Delta or Hudi table also hold deleted rows; export it as Parquet",

@@ -1,8 +1,8 @@
 //! Tables made from others: with more columns, or with only some rows.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
+use foldhash::HashMap;
 use itertools::Itertools;
 use pregolya_graph::{CELL_SEPARATOR, Graph};
 
@@ -161,25 +161,49 @@ impl<'a> Table<'a> {
         ))
     }
 
-    /// The most frequent values after `id` with their counts, ties in order of appearance, and how many values there
-    /// are. The table must be all in this process.
-    pub fn groups(&self, count: usize) -> Result<(Table<'static>, u64), Error> {
-        let (mut groups, mut key) = (HashMap::<String, (u64, usize, Cell<'static>)>::new(), String::new());
+    /// The most frequent values after `id` with their counts, ties in order of appearance, and the counts of all values in
+    /// no order. The table must be all in this process.
+    pub fn groups(&self, count: usize) -> Result<(Table<'static>, Vec<u64>), Error> {
+        // There may be nearly as many groups as rows, so each keeps only its size and its first row.
+        let (mut numbers, mut texts) = (HashMap::<i128, [u64; 2]>::default(), HashMap::<Box<str>, [u64; 2]>::default());
+        let mut rows = 0..;
         self.for_each_row(|row| {
-            key.clear();
-            let _ = std::fmt::Write::write_fmt(&mut key, format_args!("{}", row[1]));
-            match groups.get_mut(&key) {
-                Some((size, ..)) => *size += 1,
-                None => drop(groups.insert(key.clone(), (1, groups.len(), row[1].owned()))),
+            let new = [0, rows.next().unwrap_or(0)];
+            match &row[1] {
+                &Cell::Integer(number) => numbers.entry(number).or_insert(new)[0] += 1,
+                Cell::Text(text) if let Some(group) = texts.get_mut(&**text) => group[0] += 1,
+                other => texts.entry(other.to_string().into()).or_insert(new)[0] += 1,
             }
         })?;
+        let all = || numbers.values().chain(texts.values());
         let largest =
-            groups.values().k_smallest_by_key(count.min(groups.len()), |(size, order, _)| (Reverse(*size), *order));
-        let rows = largest.map(|(size, _, value)| vec![value.clone(), Cell::Integer((*size).into())]).collect();
-        Ok((
-            Self::of_typed_rows(vec![self.columns[1].clone(), "vertices".into()], vec![self.types[1], COUNT], rows),
-            groups.len() as u64,
-        ))
+            all().k_smallest_by_key(count.min(numbers.len() + texts.len()), |&&[size, first]| (Reverse(size), first));
+        let rows = largest.map(|&[size, first]| (first, size)).collect_vec();
+        let rows = self.first_cells(rows.iter().map(|row| row.0))?.into_iter().zip(rows);
+        let rows = rows.map(|(value, (_, size))| vec![value, Cell::Integer(size.into())]).collect();
+        let table =
+            Self::of_typed_rows(vec![self.columns[1].clone(), "vertices".into()], vec![self.types[1], COUNT], rows);
+        Ok((table, all().map(|group| group[0]).collect()))
+    }
+
+    /// The cell after `id` of each of some rows. Only their batches are made.
+    fn first_cells(&self, rows: impl Iterator<Item = u64>) -> Result<Vec<Cell<'static>>, Error> {
+        let mut wanted = rows.zip(0..).sorted().peekable();
+        let (mut cells, mut start) = (vec![Cell::Empty; wanted.len()], 0);
+        for (batch, (_, rows)) in self.batches.iter().enumerate() {
+            let end = start + rows.len() as u64;
+            let here = wanted.peeking_take_while(|&(row, _)| row < end).collect_vec();
+            if !here.is_empty() {
+                self.with_cells(batch, &mut |all| {
+                    here.iter().for_each(|&(row, place): &(u64, usize)| {
+                        cells[place] = all[(row - start) as usize * self.columns.len() + 1].owned()
+                    });
+                    Ok(())
+                })?;
+            }
+            start = end;
+        }
+        Ok(cells)
     }
 }
 

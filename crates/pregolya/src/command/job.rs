@@ -15,7 +15,7 @@ use super::invocation::{self, Invocation};
 use super::lead::{Lead, Occasion, Program};
 use super::options::Options;
 use super::session::{Audience, Finished, Session, Setting, pool, unless_unwanted};
-use super::watch::Watch;
+use super::watch::{Circumstances, Watch};
 use crate::memory::Guard;
 use crate::{Error, Loader, ProgramError};
 
@@ -56,7 +56,7 @@ impl<'a> Job<'a> {
         stop_on_signals(Arc::clone(&progress), running.workers.is_some() || running.checkpoint.is_some());
         let display = Display::start(Arc::clone(&progress));
         let voice = display.clone();
-        let _guard = Guard::start(running.memory, move |shortage| {
+        let _guard = Guard::start(running.memory, 0, move |shortage| {
             voice.fail(&shortage);
             std::process::exit(1);
         });
@@ -98,7 +98,10 @@ impl<'a> Job<'a> {
     /// Gives the files their names, and leaves the rest.
     pub(super) fn commit(&self, mut finished: Finished, watch: Option<&Watch>) -> Result<Finished, Error> {
         let stats = self.options.stats.as_ref().map(|path| (path, finished.stats.to_json()));
-        let report = watch.map(Watch::finish).zip(self.options.report.as_ref()).map(|(page, path)| (path, page));
+        let report = watch
+            .map(|watch| watch.finish(self.circumstances(&finished)))
+            .zip(self.options.report.as_ref())
+            .map(|(page, path)| (path, page));
         for (path, text) in stats.into_iter().chain(report) {
             let mut file = Output::create(path)?;
             file.write_bytes(text.as_bytes())?;
@@ -108,6 +111,14 @@ impl<'a> Job<'a> {
         let commit = if self.options.running.checkpoint.is_some() { Output::commit_durably } else { Output::commit };
         finished.files.drain(..).try_for_each(|file| unless_unwanted(commit(file)))?;
         Ok(finished)
+    }
+
+    fn circumstances(&self, finished: &Finished) -> Circumstances {
+        Circumstances {
+            recovering: finished.stats.recoveries.iter().fold(0.0, |sum, recovery| sum + recovery.seconds),
+            could_be_prepared: finished.has_read_rows && self.program.is_some(),
+            writes_all_rows: self.program.is_some() && self.options.top.is_none(),
+        }
     }
 
     /// `prints` says that a result with no file goes to standard output.

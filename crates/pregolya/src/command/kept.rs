@@ -12,47 +12,39 @@ use crate::{Graph, Needs, WeightUse};
 pub(super) struct Kept(Mutex<Vec<(Graph, String)>>);
 
 impl Kept {
-    /// The graph of an earlier job, if every process of the run has one that suits this job.
-    pub fn take(
-        &self,
-        exchange: &Exchange,
-        needs: Needs,
-        weights_named: bool,
-    ) -> Result<Option<(Graph, String)>, RoundError> {
-        let is_here = |(graph, _): &mut (Graph, String)| {
-            let (ours, theirs) = (exchange.hosted(), graph.exchange().hosted());
-            ours == theirs || ours.start < theirs.end && theirs.start < ours.end
+    /// The graph of an earlier job, if every process of the run has one that suits this job. One that does not suit stays
+    /// until another has been loaded, which may fail.
+    pub fn take(&self, exchange: &Exchange, needs: Needs) -> Result<Option<(Graph, String)>, RoundError> {
+        let is_ours = |graph: &Graph| {
+            (graph.exchange().hosted(), graph.exchange().partitions()) == (exchange.hosted(), exchange.partitions())
         };
-        let earlier: Vec<_> = lock(&self.0).extract_if(.., is_here).collect();
-        let own = earlier.into_iter().find(|(graph, _)| {
-            let before = graph.exchange();
-            (before.hosted(), before.partitions()) == (exchange.hosted(), exchange.partitions())
-                && suits(graph, needs, weights_named)
-        });
-        let has_one = own.is_some();
+        lock(&self.0).retain(|(graph, _)| is_ours(graph) || !overlap(graph.exchange(), exchange));
+        let has_one = lock(&self.0).iter().any(|(graph, _)| is_ours(graph) && suits(graph, needs));
         let all_have = exchange.decide(
             exchange.hosted().map(|_| has_one),
             |a, b| a && b,
             |all| Ok::<_, RoundError>(all && has_one),
-        );
+        )?;
+        let own = has_one.then(|| lock(&self.0).extract_if(.., |(graph, _)| is_ours(graph)).last()).flatten();
         match (all_have, own) {
-            (Ok(true), Some((graph, description))) => Ok(Some((graph.moved_to(exchange.clone()), description))),
+            (true, Some((graph, description))) => Ok(Some((graph.moved_to(exchange.clone()), description))),
             // This host has taken over from one that was lost, and is being told what that one took part in.
-            (Ok(true), None) => Err(exchange.start_over()),
-            (Ok(false), _) => Ok(None),
-            (Err(error), own) => {
-                lock(&self.0).extend(own);
-                Err(error)
-            }
+            (true, None) => Err(exchange.start_over()),
+            (false, _) => Ok(None),
         }
     }
 }
 
-fn suits(graph: &Graph, needs: Needs, weights_named: bool) -> bool {
-    let wants_weights = needs.weights == WeightUse::Required || weights_named && needs.weights != WeightUse::Ignored;
+fn overlap(a: &Exchange, b: &Exchange) -> bool {
+    let (a, b) = (a.hosted(), b.hosted());
+    a == b || a.start < b.end && b.start < a.end
+}
+
+fn suits(graph: &Graph, needs: Needs) -> bool {
+    let has_bad_weights = !graph.facts().weighted && !graph.edge_columns().weight.is_empty();
     let has = |needed: &[&str], kept: &[String]| needed.iter().all(|name| kept.iter().any(|kept| kept == name));
-    (graph.facts().weighted || !wants_weights)
-        && !(needs.ordered_edges && graph.facts().vertex_cut)
+    !(has_bad_weights && needs.weights >= WeightUse::IfPresent)
+        && (graph.facts().weighted || needs.weights != WeightUse::Required)
         && has(needs.vertex_columns, &graph.vertex_columns().names)
         && has(needs.edge_columns, &graph.edge_columns().names)
 }
@@ -91,7 +83,9 @@ impl Drop for Lent<'_> {
         if let Some((home, graph)) = self.home.zip(unchanged) {
             // The job's exchange holds its checkpoints' lock and its logs.
             let idle = graph.exchange().detached();
-            lock(&home.0).push((graph.moved_to(idle), std::mem::take(&mut self.description)));
+            let mut kept = lock(&home.0);
+            kept.retain(|(other, _)| !overlap(other.exchange(), &idle));
+            kept.push((graph.moved_to(idle), std::mem::take(&mut self.description)));
         }
     }
 }

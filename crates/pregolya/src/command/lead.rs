@@ -69,7 +69,7 @@ impl Lead {
                 || format!("{name}, build {:016x}", self.world.build),
                 |revision| format!("{name}, revision {revision}"),
             );
-            let identity = Identity { program, parameters: occasion.parameters, input: self.inputs.states.join("; ") };
+            let identity = Identity { program, parameters: occasion.parameters, input: self.state_of_input() };
             let schedule = job.options.running.schedule();
             run.checkpoints =
                 Some(Arc::new(Checkpoints::open(&self.world, &folder, identity, schedule, occasion.say)?));
@@ -81,6 +81,10 @@ impl Lead {
                 (checkpoints.written(), checkpoints.resumed_from());
         }
         commit(finished).inspect(|_| run.checkpoints.iter().for_each(|checkpoints| checkpoints.clear()))
+    }
+
+    pub fn state_of_input(&self) -> String {
+        self.inputs.states.join("; ")
     }
 
     fn prepare(&self, Occasion { progress, say, .. }: &Occasion) -> Run {

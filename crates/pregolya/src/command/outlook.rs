@@ -44,7 +44,7 @@ impl Outlook {
             (Phase::Read, Some(total)) => format!(": {} of {total}", count(done)),
             (Phase::Read, None) if done > 0 => format!(": {}", count(done)),
             (Phase::Compute, Some(total)) => format!(": superstep {} of about {total}", count(done)),
-            (Phase::Compute, None) => format!(": superstep {}", count(done)),
+            (Phase::Compute, None) if done > 0 => format!(": superstep {}", count(done)),
             (Phase::Write, Some(total)) => format!(": {} of {total} rows", count(done)),
             _ => String::new(),
         };
@@ -74,6 +74,6 @@ mod tests {
         assert_eq!(outlook.look(&progress), ("writing: 2,000 of 5,000 rows, about 3 minutes left".into(), Some(0.4)));
         progress.begin(Phase::Compute, None);
         progress.set_pass((1, 4));
-        assert_eq!(outlook.look(&progress).0, "computing: superstep 0, 25% of a pass");
+        assert_eq!(outlook.look(&progress).0, "computing, 25% of a pass");
     }
 }

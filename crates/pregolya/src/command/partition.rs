@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use itertools::iproduct;
+use pregolya_exchange::Pass;
 use pregolya_io::{Cause, Output};
 use serde::{Deserialize, Serialize};
 
@@ -163,10 +164,12 @@ fn compare(survey: &Survey<'_>, options: &CutOptions, chosen: &Policy) -> Result
     let built_in = iproduct!(MASTER_RULES, EDGE_RULES).map(|(master, edge)| options.named(&format!("{master}+{edge}")));
     let mut policies = built_in.collect::<Result<Vec<_>, _>>()?;
     policies.extend(options.rules.clone());
+    let pass = Pass::begin(policies.len());
     let row = |policy: Policy| {
         let start = Instant::now();
         let (cut, seconds) = (survey.cut(policy, options)?, start.elapsed().as_secs_f64());
         let figures = measures(survey.quality(&cut)?).into_iter().chain([seconds]);
+        pass.advance();
         Ok((cut.policy.name.clone(), figures.map(|figure| (figure, format!("{figure:.3}"))).collect()))
     };
     Ok(Picture {

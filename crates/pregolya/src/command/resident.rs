@@ -12,13 +12,14 @@ use pregolya_exchange::{Exchange, Progress};
 use pregolya_io::Frame;
 use serde::{Deserialize, Serialize};
 
+use super::display::printable;
 use super::invocation::{self, Description};
 use super::job::Job;
 use super::kept::Kept;
 use super::lead::{Lead, Occasion};
 use super::session::{Audience, Finished, Rows, Setting};
 use super::watch::Watch;
-use crate::{Error, ProgramError};
+use crate::{Error, IdRef, ProgramError};
 
 /// One command for a [`Resident`]. All of its commands must have the same options for reading, cutting and running.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -77,11 +78,12 @@ impl Resident {
         Self { menu, frames, kept: Kept::default(), partitions: None, lead: None }
     }
 
-    /// Runs a command on the threads of the current pool.
-    pub fn run(&mut self, request: &Request, progress: &Arc<Progress>, say: &Say) -> Result<Answer, Error> {
+    /// Runs a command on the threads of the current pool. `tell` gets how it goes, and `say` what the user must know.
+    pub fn run(&mut self, request: &Request, progress: &Arc<Progress>, [tell, say]: [Say; 2]) -> Result<Answer, Error> {
+        let [tell, say] = [tell, say].map(|voice| Arc::new(move |line: &str| voice(&printable(line))) as Say);
         let mut finished = None;
         (self.menu)(request, &mut |job, parameters| {
-            self.run_job(&job, request, parameters, (progress, say)).map(|done| finished = Some(done))
+            self.run_job(&job, request, parameters, (progress, &tell, &say)).map(|done| finished = Some(done))
         })?;
         let Finished { rows, text, stats, .. } =
             finished.ok_or_else(|| Error::Usage("there is no such command".into()))?;
@@ -93,7 +95,7 @@ impl Resident {
         job: &Job<'_>,
         request: &Request,
         parameters: &dyn Fn() -> String,
-        (progress, say): (&Arc<Progress>, &Say),
+        (progress, tell, say): (&Arc<Progress>, &Say, &Say),
     ) -> Result<Finished, Error> {
         job.check(false)?;
         let (running, name) = (&job.options.running, request.arguments.first().cloned().unwrap_or_default());
@@ -102,17 +104,13 @@ impl Resident {
             self.partitions.map_or_else(|| job.loader.partitions(&job.options.edges, running.workers), Ok)?;
         self.partitions = Some(partitions);
         let setting =
-            Setting { audience: Audience::Caller(say), watch: watch.as_ref(), kept: Some(&self.kept), frames: &[] };
+            Setting { audience: Audience::Caller(tell), watch: watch.as_ref(), kept: Some(&self.kept), frames: &[] };
         if !running.needs_lead() {
             let exchange = Exchange::in_memory(partitions, Arc::clone(progress));
             return job.commit(job.attempt(&exchange, Setting { frames: &self.frames, ..setting })?, watch.as_ref());
         }
-        // Each command has a folder of its own, so that a script can run again past those that it had finished.
-        let parameters = parameters();
-        let own_folder = format!("{}-{:016x}", name.display(), crate::IdRef::Text(&parameters).stable_hash());
-        let folder = running.checkpoint.as_ref().map(|folder| folder.join(own_folder));
-        let occasion =
-            Occasion { folder: folder.clone(), parameters, progress: Arc::clone(progress), say: Arc::clone(say) };
+        let (progress, say) = (Arc::clone(progress), Arc::clone(say));
+        let mut occasion = Occasion { folder: None, parameters: parameters(), progress, say };
         let lead = match &mut self.lead {
             Some(lead) => lead,
             none => {
@@ -121,6 +119,11 @@ impl Resident {
                 none.insert(Lead::start(job, &self.frames, &description, partitions, &occasion)?)
             }
         };
+        // Each command has a folder of its own, so that a script can run again past those that it had finished.
+        let identity = IdRef::Text(&format!("{}; {}", occasion.parameters, lead.state_of_input())).stable_hash();
+        let folder =
+            running.checkpoint.as_ref().map(|folder| folder.join(format!("{}-{identity:016x}", name.display())));
+        occasion.folder.clone_from(&folder);
         let attempt = |exchange: &Exchange| order(exchange, request).and_then(|_| job.attempt(exchange, setting));
         let finished = lead.run(job, occasion, attempt, |finished| job.commit(finished, watch.as_ref()));
         // This removes only a folder that is empty.

@@ -15,6 +15,7 @@ use super::stats::Stats;
 use super::summary;
 use super::watch::{Picture, Watch};
 use crate::algorithms::Degrees;
+use crate::loader::Origin;
 use crate::{Error, Loader, Needs, ProgramError, Summary, Table, WeightUse, Writer, plug_ins};
 
 /// A result in memory.
@@ -54,6 +55,7 @@ pub(super) struct Finished {
     /// Written, and yet to be given their names.
     pub files: Vec<Output>,
     pub stats: Stats,
+    pub has_read_rows: bool,
     /// For a caller.
     pub rows: Option<Rows>,
     pub text: String,
@@ -92,19 +94,23 @@ impl<'a> Session<'a> {
             self.say("--weight has no effect here: this run counts all edges the same");
         }
         loader.input.frames = frames.into();
-        let earlier = || kept.map_or(Ok(None), |kept| kept.take(self.exchange, needs, weights_named));
-        let loaded =
-            loader.load_on(self.exchange, self.options.reader.as_deref(), &self.options.edges, needs, earlier)?;
+        // A graph that is kept has any weights that can be used, and a cut that every program can run on.
+        let general = Needs { weights: needs.weights.max(WeightUse::IfPresent), whole_masters: true, ..needs };
+        loader.input.weights_optional = kept.is_some() && !weights_named && needs.weights < WeightUse::IfPresent;
+        let earlier = || kept.map_or(Ok(None), |kept| kept.take(self.exchange, needs));
+        let (reader, to_read) = (self.options.reader.as_deref(), kept.map_or(needs, |_| general));
+        let loaded = loader.load_on(self.exchange, reader, &self.options.edges, [needs, to_read], earlier)?;
         self.done.stats = Stats::of(&loaded, self.options.running.workers);
+        self.done.has_read_rows = loaded.origin == Origin::Rows;
         let told = summary::of_input(&loaded.description, loaded.graph.facts());
-        if loaded.was_kept {
-            self.setting.watch.iter().for_each(|watch| watch.tell(&told))
-        } else {
-            self.say(&told)
+        match loaded.origin {
+            Origin::EarlierJob => self.setting.watch.iter().for_each(|watch| watch.tell(&told)),
+            _ => self.say(&told),
         }
         let graph = Lent::new(loaded.graph, loaded.description, kept);
-        if self.options.is_watched() {
-            // A checkpoint must not depend on whether its run was watched.
+        // A checkpoint must not depend on whether its run was watched, so these rounds are no step of it; and a host that
+        // starts from one is past them.
+        if self.options.is_watched() && loaded.origin != Origin::Checkpoint {
             let _within = self.exchange.within_step();
             self.show(Picture::of_degrees(&Degrees::of(&graph)?, graph.facts()));
         }

@@ -35,7 +35,8 @@ fn top(table: &Table<'_>, summary: Summary, count: usize) -> Result<(String, Tab
             (format!("{rows} vertices{part}. The largest:"), largest)
         }
         (Summary::Groups, Some(name)) => {
-            let (largest, counted) = table.groups(count)?;
+            let (largest, sizes) = table.groups(count)?;
+            let counted = sizes.len() as u64;
             let plural = if counted == 1 {
                 name.clone()
             } else {

@@ -117,7 +117,7 @@ impl Hostings {
         memory: Option<u64>,
         job: impl Fn(&Exchange) -> Result<(), Error> + Sync,
     ) {
-        let _guard = Guard::start(memory, |shortage| {
+        let _guard = Guard::start(memory, 0, |shortage| {
             eprintln!("error: {shortage}");
             std::process::exit(OUT_OF_MEMORY);
         });

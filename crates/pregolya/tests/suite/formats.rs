@@ -121,7 +121,15 @@ fn the_parts_of_a_folder_are_one_table_or_are_refused() {
     files.edges.set_extension("tsv");
     assert_refused(&files, &Components::default(), &["no file matches"]);
     assert_eq!(components(&folder([("a.csv", "x,y\ny,z\n".into()), ("b.csv.gz", gzip("z,x\n"))])), "x,x y,x z,x");
+    let headless = folder([("a.csv", "x,y\ny,z\n"), ("b.csv", "z,x\nx,z\n")]);
+    assert_eq!(headless.load(Cut::Contiguous(2), pregolya::Needs::NONE).unwrap().facts().edges, 4);
+    let mut in_delta = folder([("a.csv", "1,2\n"), ("_delta_log/0.json", "{}")]);
+    in_delta.edges.push("*.csv");
+    assert_refused(&in_delta, &Components::default(), &["Delta"]);
     for (parts, mention) in [
+        ([("a.csv", "user,friend\nann,bob\n"), ("b.csv", "bob,cy\n")], "--header"),
+        ([("a.csv", "1,2\n"), ("a.csv.gz", "?")], "read twice"),
+        ([("a.x", "% sym unweighted\n1 2\n"), ("b.x", "% asym unweighted\n3 4\n")], "undirected"),
         ([("a.csv", "src,dst\nx,y\n"), ("b.csv", "y,z\n")], "b.csv"),
         ([("a.csv", "1,2\n"), ("b.csv", "dst,src\n2,3\n")], "same header"),
         ([("a.csv", "1,2\n"), ("b.csv", "2,3\n4\n")], "b.csv:2"),
@@ -167,6 +175,16 @@ fn bad_rows_and_unlisted_endpoints_are_mended_only_on_request() {
     assert_eq!(outcome(&files, &search).unwrap(), "id,distance\n1,0.0\n2,1.0\n3,\n4,3.0\n9,2.0\n");
     let files = files.with(|options| options.unlisted = Some(Unlisted::Drop));
     assert_eq!(outcome(&files, &search).unwrap(), "id,distance\n1,0.0\n2,1.0\n3,\n4,\n");
+}
+
+#[test]
+fn what_only_a_late_row_shows_is_refused_too() {
+    let types = format!("Source,Target,Type\n{}3,4,Directed\n", "1,2,Undirected\n".repeat(600));
+    assert_refused(&Files::new("e.csv", types), &Components::default(), &["e.csv:602", "--undirected"]);
+    let marks = format!("src;dst;cost\n{}1;2;1,5\n1;2;1.200\n", "1;2;3\n".repeat(600));
+    assert_refused(&Files::new("e.csv", marks), &Sssp::from(["1"]), &["thousands"]);
+    let named_id = Files::new("e.csv", "src,dst\nann,ID\n").with_vertices("v.csv", "name\nann\nID\n");
+    assert_eq!(components(&named_id.with(|options| options.vertices_header = true)), "ID,ID ann,ID");
 }
 
 /// `FUZZ_ROUNDS` makes it go on for longer, and `SEED` with other damage.

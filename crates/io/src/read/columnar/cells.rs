@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, StringViewArray};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch, StringViewArray};
 use arrow_cast::display::{ArrayFormatter, FormatOptions, array_value_to_string};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{DataType, Field};
@@ -78,11 +78,11 @@ pub(super) fn push_rows(
     writer: &mut RowWriter<'_>,
 ) -> Result<(), Cause> {
     let as_floats = |column: usize| {
-        let floats = cast(batch.column(column), &DataType::Float64);
-        let floats = floats.map_err(|error| Cause::Columns(format!("the weights are not numbers: {error}")))?;
-        Ok::<_, Cause>((batch.column(column), floats.as_primitive::<Float64Type>().clone()))
+        let floats =
+            cast(batch.column(column), &DataType::Float64).map(|floats| floats.as_primitive::<Float64Type>().clone());
+        (batch.column(column), floats.unwrap_or_else(|_| Float64Array::new_null(batch.num_rows())))
     };
-    let weights = columns.weight.map(as_floats).transpose()?;
+    let weights = columns.weight.map(as_floats);
     let weight = |row: usize| match &weights {
         None => Ok(1.0),
         Some((column, floats)) => usable_weight(floats.value(row))

@@ -3,6 +3,7 @@
 use crate::Cause;
 use crate::error::excerpt;
 use crate::read::Format;
+use crate::read::format::BYTE_ORDER_MARK;
 use crate::read::source::{Failure, HEAD_BYTES, MAX_LINE_BYTES, Place, Source};
 
 pub(super) struct Heading {
@@ -27,7 +28,7 @@ impl Heading {
         let mut len = HEAD_BYTES;
         loop {
             let whole = source.peek(len).map_err(|cause| (Place::default(), cause))?;
-            let head = source.head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.head);
+            let head = source.head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&source.head);
             let mut place = Place { byte: (source.head.len() - head.len()) as u64, line: Some(1) };
             let lines = head.split_inclusive(|&byte| byte == b'\n').filter(|line| whole || line.ends_with(b"\n"));
             for line in lines.clone() {

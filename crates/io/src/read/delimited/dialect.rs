@@ -8,6 +8,7 @@ use crate::Cause;
 use crate::error::excerpt;
 use crate::read::Format;
 use crate::read::fields::{Separator, Text, number};
+use crate::read::format::BYTE_ORDER_MARK;
 use crate::read::names;
 use crate::read::options::{Kind, ReadOptions, TableOptions};
 use crate::read::part::Request;
@@ -49,7 +50,7 @@ impl Dialect {
         if let Some(at) = memchr::memchr(0, head) {
             return fail(at, Cause::NotText);
         }
-        let start = if head.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let start = if head.starts_with(BYTE_ORDER_MARK) { 3 } else { 0 };
         let mut lines = head[start..].split_inclusive(|&byte| byte == b'\n').peekable();
         let comments: Vec<&[u8]> =
             lines.peeking_take_while(|line| line.trim_ascii().is_empty() || is_comment(line)).collect();

@@ -49,7 +49,7 @@ pub(super) fn title_rows(
     if let Some(header) = rows.iter().take(MAX_TITLE_ROWS).position(named).filter(|_| said != Some(false)) {
         let width = rows[header].cells.len();
         let is_title = |row: &SampleRow| filled(row) < width.min(2) || row.cells.len() != width || is_remark(row);
-        let sure = said.is_some() || rows[..header].iter().all(is_title);
+        let sure = said.is_some() && kind == Kind::Edges || rows[..header].iter().all(is_title);
         // A vertex may well be called "id".
         match (sure, kind) {
             (true, _) => return Ok(header),

@@ -17,6 +17,7 @@ use super::part::{Part, Request, Scanned, Siblings, Understood};
 use super::scan::{Body, Lines, scan};
 use super::source::{MAX_LINE_BYTES, Piece, Source, padded};
 use crate::error::excerpt;
+use crate::rows::Sign;
 use crate::{Cause, Error, Rows};
 
 /// How the first file of a table is read.
@@ -63,6 +64,12 @@ impl Part for Delimited {
     }
 
     fn settle(&self, exchange: &Exchange, rows: &[Rows], edges: &[Rows]) -> Result<(), Error> {
+        if self.plan.dialect.separator.allows_decimal_comma()
+            && Rows::have(exchange, rows, &[Sign::DecimalComma, Sign::DecimalPoint])?
+        {
+            let problem = "its weights have both commas and points, so one of them marks thousands; save them without";
+            return Err(Cause::Unsupported(problem.into()).in_file(&self.source.path));
+        }
         let Some(doubt) = &self.plan.doubt else { return Ok(()) };
         let seen = edges.iter().map(|rows| doubt.ids.each_ref().map(|id| rows.contains(id)));
         let seen = exchange.all_reduce(seen, |a, b| [a[0] || b[0], a[1] || b[1]])? == [true; 2];

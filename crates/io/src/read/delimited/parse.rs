@@ -4,7 +4,7 @@ use pregolya_graph::parse_integer;
 
 use super::dialect::is_comment;
 use super::plain::PlainShape;
-use super::plan::Plan;
+use super::plan::{Plan, is_undirected};
 use crate::Cause;
 use crate::error::excerpt;
 use crate::read::Format;
@@ -12,7 +12,7 @@ use crate::read::fields::{Field, Separator, Text, number};
 use crate::read::format::BYTE_ORDER_MARK;
 use crate::read::scan::Lines;
 use crate::read::source::{Failure, MAX_LINE_BYTES, Piece};
-use crate::rows::{RowWriter, usable_weight};
+use crate::rows::{RowWriter, Sign, usable_weight};
 
 impl Lines for Plan {
     fn parse(&self, piece: Piece<'_>, _: u64, writer: &mut RowWriter<'_>) -> Result<(), Failure> {
@@ -111,8 +111,16 @@ impl Parser<'_, '_> {
         if fields.get(*width).is_some_and(is_word) && parse_integer(&source).and(parse_integer(&target)).is_none() {
             return Err(Cause::FieldCount { expected: *width, found: fields.len(), row: excerpt(row) });
         }
+        if self.plan.direction.is_some_and(|(column, first)| is_undirected(&cell(column)) == Some(!first)) {
+            let problem = "the column Type has both directed and undirected edges; pass --undirected, or write each undirected edge both ways";
+            return Err(Cause::Columns(problem.into()));
+        }
         let weight = columns.weight.map_or(Ok(1.0), |column| {
             let field = fields[column].bytes(text);
+            if dialect.separator.allows_decimal_comma() {
+                field.contains(&b',').then(|| self.writer.rows().note(Sign::DecimalComma));
+                field.contains(&b'.').then(|| self.writer.rows().note(Sign::DecimalPoint));
+            }
             let weight = number(&field, dialect.separator.allows_decimal_comma()).and_then(usable_weight);
             weight
                 .filter(|_| !(self.plan.decimal_comma && field.contains(&b'.')))

@@ -38,7 +38,8 @@ impl<'a> PlainShape<'a> {
             header_target: plan.header_ids.as_ref().map_or(&[], |ids| &ids[1]),
         };
         (source.abs_diff(target) == 1
-            && !plan.decimal_comma
+            && !(plan.dialect.separator.allows_decimal_comma() && shape.weight.is_some())
+            && plan.direction.is_none()
             && plan.columns.kept.is_empty()
             && !plan.columns.is_compound())
         .then_some(shape)

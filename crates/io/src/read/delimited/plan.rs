@@ -21,6 +21,8 @@ pub(super) struct Plan {
     /// How many fields a row has.
     pub width: usize,
     pub has_header: bool,
+    /// The column that says whether an edge is undirected, and what it says on the first row.
+    pub direction: Option<(usize, bool)>,
     /// The cells of the header at the two ends, if there is one that no row could be mistaken for.
     pub header_ids: Option<[Vec<u8>; 2]>,
     /// Whether the weights are seen to have decimal commas, so that a point could mark thousands.
@@ -88,13 +90,15 @@ impl<'a> Planner<'a> {
             (place(text, row.start), cause)
         };
         let title = header::title_rows(rows, &dialect, kind, &given, self.said.header);
-        let rows = &rows[title.map_err(|row| unsettled(&rows[row]))?..];
+        let title = title.map_err(|row| unsettled(&rows[row]))?;
+        let rows = &rows[title..];
         let Some(first) = rows.first() else {
             return Ok(Plan {
                 dialect,
                 columns: Columns::default(),
                 width: 0,
                 has_header: false,
+                direction: None,
                 header_ids: None,
                 decimal_comma: false,
                 rows_start: place(text, text.end),
@@ -131,15 +135,17 @@ impl<'a> Planner<'a> {
         }
         let below = |column: usize| rows[1..].iter().filter_map(move |row| row.cells.get(column));
         // Gephi says on every row whether the edge is undirected.
-        if let [column] = names::columns_named(&first.cells, &["type"])[..] {
-            dialect.undirected |= rows.len() > 1 && below(column).all(|cell| cell.eq_ignore_ascii_case("undirected"));
-        }
+        let said = |&column: &usize| Some((column, is_undirected(below(column).next()?.as_bytes())?));
+        let direction = names::columns_named(&first.cells, &["type"]).first().and_then(said);
+        let direction =
+            direction.filter(|_| chooser.is_header && kind == Kind::Edges && !self.request.options.undirected);
+        dialect.undirected |= direction.is_some_and(|(_, undirected)| undirected);
         let has_comma = |column: usize| {
             below(column)
                 .chain(&first.cells[column..=column])
                 .any(|cell| cell.contains(',') && number(cell.as_bytes(), true).is_some())
         };
-        let mut understood = self.request.understood(&describe(&dialect), &chooser, &columns, IdType::Unstated);
+        let mut understood = self.request.understood(&describe(&dialect, title), &chooser, &columns, IdType::Unstated);
         (understood.undirected, understood.columns.decimal_comma) =
             (dialect.undirected, dialect.separator.allows_decimal_comma());
         Ok(Plan {
@@ -148,6 +154,7 @@ impl<'a> Planner<'a> {
             dialect,
             columns,
             has_header: chooser.is_header,
+            direction,
             width: first.cells.len(),
             header_ids: (chooser.is_header && parse_integer(&ids[0]).is_none()).then(|| ids.clone()),
             rows_start: if first_row == FirstRow::Data { start } else { start.after(row) },
@@ -195,10 +202,20 @@ fn place(text: Text<'_>, at: usize) -> Place {
     Place { byte: 0, line: Some(1) }.after(&text.bytes[..at])
 }
 
-fn describe(dialect: &Dialect) -> String {
-    match (dialect.format, dialect.separator) {
+pub(super) fn is_undirected(cell: &[u8]) -> Option<bool> {
+    [false, true].into_iter().find(|&is| cell.eq_ignore_ascii_case(if is { b"undirected" } else { b"directed" }))
+}
+
+fn describe(dialect: &Dialect, title_rows: usize) -> String {
+    let format = match (dialect.format, dialect.separator) {
         (_, Separator::Csv(b',')) => "csv".into(),
         (_, Separator::Csv(separator)) => format!("csv separated by {:?}", char::from(separator)),
+        (Format::Konect, _) if dialect.undirected => "konect of an undirected graph".into(),
         (format, _) => format.to_string(),
+    };
+    if title_rows > 0 {
+        format!("{format} below a title of {title_rows} rows").replace("of 1 rows", "of 1 row")
+    } else {
+        format
     }
 }

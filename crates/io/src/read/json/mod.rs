@@ -53,11 +53,14 @@ fn for_each_line<'a, 'w>(
 ) -> Result<(), Failure> {
     let lines = &piece.text.bytes[..piece.text.end];
     let place = |at: usize| piece.start.after(&lines[..at]);
-    if !lines.is_ascii() {
-        str::from_utf8(lines).map_err(|error| (place(error.valid_up_to()), Cause::NotText))?;
-    }
+    // The lines above one that is no text come first, so that the same fault is named wherever pieces end.
+    let not_text = (!lines.is_ascii()).then(|| str::from_utf8(lines).err()).flatten().map(|error| error.valid_up_to());
+    let not_text = not_text.map(|at| memchr::memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1));
     let mut tokens = Tokens::new(piece.text);
     while tokens.has_lines() {
+        if not_text == Some(tokens.line_start) {
+            return Err((place(tokens.line_start), Cause::NotText));
+        }
         if tokens.peek() != b'\n' {
             let parsed = parse(&mut tokens, writer);
             parsed.or_else(|cause| writer.bad_row(cause)).map_err(|cause| (place(tokens.line_start), cause))?;

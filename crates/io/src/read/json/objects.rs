@@ -11,8 +11,9 @@ use crate::read::source::{Failure, MAX_LINE_BYTES, Piece, Source, padded};
 use crate::rows::RowWriter;
 use crate::{Cause, Error};
 
-/// A writer may leave out a key whose value is null, so the keys of this many lines are taken together.
+/// A writer may leave out a key whose value is null, so the keys of up to this many lines are taken together.
 const SAMPLED_LINES: usize = 500;
+const MOST_KEYS: usize = 2048;
 
 #[derive(Default)]
 struct Objects {
@@ -41,7 +42,7 @@ fn plan(request: &Request<'_>, source: &mut Source) -> Result<(Objects, Understo
         if tokens.peek() != b'\n' {
             let learn = |key: &[u8], value: Value<'_>| {
                 let key = String::from_utf8_lossy(key).into_owned();
-                if !keys.contains(&key) {
+                if keys.len() <= MOST_KEYS && !keys.contains(&key) {
                     keys.push(key);
                     strings.push(matches!(value, Value::String(_)));
                 }
@@ -55,6 +56,12 @@ fn plan(request: &Request<'_>, source: &mut Source) -> Result<(Objects, Understo
     if !is_object && (keys.is_empty() || !request.options.drop_bad_rows) {
         let problem = "expected JSON Lines, with a whole object on each line, in UTF-8; convert any other JSON to that, or pass --format giraph-json or --encoding";
         return Err((first, Cause::Columns(problem.into())));
+    }
+    if keys.len() > MOST_KEYS {
+        return Err((
+            first,
+            Cause::Columns(format!("expected an edge on each line, found more than {MOST_KEYS} keys")),
+        ));
     }
     let chooser = Chooser::of_names(&keys);
     let columns = chooser.choose(request, false).map_err(|cause| (first, cause))?;

@@ -7,13 +7,14 @@ mod picture;
 mod server;
 mod verdict;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use pregolya_cluster::Say;
 use pregolya_exchange::{History, Progress, lock};
 
 pub(super) use self::picture::Picture;
 use self::server::Server;
+pub(super) use self::verdict::Circumstances;
 use super::options::Options;
 use super::outlook::Outlook;
 use crate::Error;
@@ -26,6 +27,8 @@ struct Board {
     /// What the user has been told.
     lines: Mutex<Vec<String>>,
     pictures: Mutex<Vec<Picture>>,
+    /// What limited the run, once it has ended.
+    verdict: OnceLock<String>,
 }
 
 impl Board {
@@ -46,8 +49,9 @@ impl Watch {
             return Ok(None);
         }
         progress.keep_history();
-        let (outlook, lines, pictures) = Default::default();
-        let board = Arc::new(Board { title: title.into(), progress: Arc::clone(progress), outlook, lines, pictures });
+        let (outlook, lines, pictures, verdict) = Default::default();
+        let board =
+            Arc::new(Board { title: title.into(), progress: Arc::clone(progress), outlook, lines, pictures, verdict });
         let server = options.status.as_ref().map(|address| Server::start(address, &board)).transpose()?;
         server.iter().for_each(|server| say(&format!("the status page is at http://{}/", server.address)));
         Ok(Some(Self { board, _server: server }))
@@ -68,8 +72,9 @@ impl Watch {
     }
 
     /// Stops the clock, and gives the report.
-    pub fn finish(&self) -> String {
+    pub fn finish(&self, circumstances: Circumstances) -> String {
         self.board.progress.with_history(History::end);
+        self.board.verdict.get_or_init(|| verdict::of(&self.board.history(), circumstances));
         page::whole(&self.board, false).into_string()
     }
 }

@@ -6,6 +6,7 @@ async function refresh() {
     if (response.ok && getSelection().isCollapsed) main.innerHTML = await response.text();
     setTimeout(refresh, 1000);
   } catch {
+    setTimeout(refresh, 10000);
     main.querySelector("#state").textContent = "The run has ended, or cannot be reached. This is the last that it showed.";
   }
 }

@@ -37,8 +37,8 @@ pub(super) fn body(board: &Board) -> Markup {
     let pictures = lock(&board.pictures);
     html! {
         h1 { (board.title) }
-        @if history.has_ended() {
-            p #state { "Finished in " (short(history.seconds())) " s and " (HumanCount(board.progress.supersteps())) " supersteps. " (verdict::of(&history)) }
+        @if let Some(verdict) = board.verdict.get() {
+            p #state { "Finished in " (short(history.seconds())) " s and " (HumanCount(board.progress.supersteps())) " supersteps. " (verdict) }
         } @else {
             p #state { (format!("{:.0} s", history.seconds())) " · " (state) }
             progress value=[share] {}
@@ -160,7 +160,11 @@ fn workers(history: &History) -> Markup {
     if rows.is_empty() {
         rows.push((
             "this process".into(),
-            vec![time(history.seconds()), time(0.0), size(pregolya_cluster::peak_memory().unwrap_or(0))],
+            vec![
+                time(verdict::seconds_in(history, Phase::Compute)),
+                time(0.0),
+                size(pregolya_cluster::peak_memory().unwrap_or(0)),
+            ],
         ));
     }
     let columns = ["worker", "computing", "waiting", "peak memory"].map(String::from).into();

@@ -52,10 +52,10 @@ impl Picture {
                 .filter(|shown| !shown.rows.is_empty())
                 .collect());
         }
-        let (groups, mut sizes) = (table.groups(usize::MAX)?.0, Degrees::default());
-        groups.for_each_row(|row| sizes.count(number(&row[1]).unwrap_or(0.0) as u64))?;
+        let ((largest, all), mut sizes) = (table.groups(SHOWN_ROWS)?, Degrees::default());
+        all.iter().for_each(|&size| sizes.count(size));
         Ok(vec![
-            Self::of_rows(format!("Largest of {} by {name}", HumanCount(groups.rows())), &groups.first(SHOWN_ROWS)?)?,
+            Self::of_rows(format!("Largest of {} by {name}", HumanCount(all.len() as u64)), &largest)?,
             Self::of_histogram("Sizes", ["vertices", "groups"], &sizes),
         ])
     }
@@ -90,7 +90,7 @@ impl Picture {
             false => least + (most - least) * bin as f64 / bins,
         };
         let starts = (0..SHOWN_ROWS).map(start).map(|start| if are_whole { start.ceil() } else { start });
-        let starts = starts.filter(|&start| start <= most).dedup().collect_vec();
+        let starts = starts.filter(|&start| count > 0 && start <= most).dedup().collect_vec();
         let mut counts = vec![0; starts.len()];
         table.for_each_row(|row| {
             finite(row).iter().for_each(|value| counts[starts.partition_point(|start| start <= value).max(1) - 1] += 1);

@@ -52,7 +52,7 @@ async fn check_host(State(is_private): State<bool>, request: Request, next: Next
     let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
     let name = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name);
     if is_private && name != "localhost" && name.trim_matches(['[', ']']).parse::<IpAddr>().is_err() {
-        return (StatusCode::FORBIDDEN, "open this page as localhost, or pass --status HOST:PORT").into_response();
+        return (StatusCode::FORBIDDEN, "open this page as localhost, or pass --status=HOST:PORT").into_response();
     }
     ([(header::CACHE_CONTROL, "no-store")], next.run(request).await).into_response()
 }
