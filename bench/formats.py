@@ -82,7 +82,11 @@ def report(paths: list[Path], ids: str, args: argparse.Namespace, scratch: Path)
         # A compressed file counts for the text that it holds.
         rate = (path.with_suffix("") if path.suffix in (".gz", ".zst") else path).stat().st_size / read / 1e6
         rate_of_csv = rate_of_csv or rate
-        peer = f"{median(theirs):.3f} | {median(theirs) / read:.2f} | {median(theirs) / (read + build):.2f}" if theirs else "| |"
+        peer = (
+            f"{median(theirs):.3f} | {median(theirs) / read:.2f} | {median(theirs) / (read + build):.2f}"
+            if theirs
+            else "| |"
+        )
         cells = f"{read:.3f} | {build:.3f} | {peak:.0f} | {rate:.0f} | {rate_of_csv / rate:.1f} | {peer}"
         print(f"| {ids} | {path.name} | {cells} |", flush=True)
 

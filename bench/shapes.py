@@ -35,6 +35,8 @@ DIGESTS: dict[str, Callable[[pl.Series], Any]] = {
     **dict.fromkeys(["components", "scc"], pl.Series.n_unique),
 }
 UNCOMPARED = {("scipy", "bfs")}
+# igraph remembers that a graph is connected or a forest, and a second call does no work.
+REMEMBERED = {("igraph", "components"), ("igraph", "scc")}
 RELEASE = HERE.parent / "target/release"
 
 
@@ -100,7 +102,8 @@ class Shape:
             if not math.isclose(ours, theirs, rel_tol=1e-9):
                 sys.exit(f"{algorithm}: our answer comes to {ours}, and that of {name} to {theirs}")
         # A slow run is not repeated, since all but nothing of it is for being the first.
-        return building + running, timed(getattr(peer, algorithm))[0] if running < 2 else running
+        is_repeated = running < 2 and (name, algorithm) not in REMEMBERED
+        return building + running, timed(getattr(peer, algorithm))[0] if is_repeated else running
 
 
 def row(shape: Shape, algorithm: str, args: argparse.Namespace) -> str:

@@ -48,11 +48,13 @@ def main() -> None:
     frame = pl.DataFrame(np.random.default_rng(1).integers(0, 40, (100, 2)), ["src", "dst"])
     tiny = pregolya.Graph(frame)
     calls: dict[str, Callable[[], object]] = {
+        "components": tiny.components,
+        "leiden": tiny.leiden,
         "load": partial(pregolya.Graph, frame),
         "pagerank": tiny.pagerank,
         "bfs": partial(tiny.bfs, frame[0, 0]),
     }
-    for name, call in (calls | {"components": tiny.components, "leiden": tiny.leiden}).items():
+    for name, call in calls.items():
         print(f"{name} on 100 edges: {median(timeit.repeat(call, number=1, repeat=300)) * 1e3:.2f} ms")
 
     graph = pregolya.Graph(
@@ -62,7 +64,9 @@ def main() -> None:
 
     path = pregolya.Graph((np.arange(10**6), np.arange(10**6) + 1), threads=args.threads)
     logging.disable()
-    compare("A million supersteps with a page", [partial(path.bfs, 0), partial(path.bfs, 0, status=True)], 20 * args.repeats)
+    compare(
+        "A million supersteps with a page", [partial(path.bfs, 0), partial(path.bfs, 0, status=True)], 20 * args.repeats
+    )
     compare("PageRank with a page", [graph.pagerank, partial(graph.pagerank, status=True)], args.repeats)
 
 

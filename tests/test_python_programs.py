@@ -110,7 +110,9 @@ def test_a_run_sees_globals_and_classes_as_they_are_now(way, monkeypatch):
     graph = Graph([(1, 1)], **way)
     for number in (1, 2):
         monkeypatch.setitem(globals(), "PATIENCE", number)
-        monkeypatch.setattr(PageRank, "master", lambda self, master, last=number: master.superstep == last and master.stop())
+        monkeypatch.setattr(
+            PageRank, "master", lambda self, master, last=number: master.superstep == last and master.stop()
+        )
         assert (graph.run(Shows()).to_dict(), graph.run(PageRank()).stats["supersteps"]) == ({1: number}, number + 1)
 
 

@@ -16,9 +16,7 @@ class Loaded:
 
     def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
         self.settings, self.shows_progress, self.process = dict(settings), shows_progress, os.getpid()
-        names = {
-            role: table if isinstance(table, str) else f"<{role}>" for role, table in tables.items()
-        }
+        names = {role: table if isinstance(table, str) else f"<{role}>" for role, table in tables.items()}
         frames = [(names[role], table) for role, table in tables.items() if not isinstance(table, str)]
         threads, memory = settings.get("threads"), settings.get("memory")
         self.session = _native.Session(frames, threads, None if memory is None else str(memory))
@@ -43,7 +41,9 @@ class Loads:
     """The graph as its own options load it, and as the latest other options do."""
 
     def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
-        self.tables = {role: options.whole_path(table) if isinstance(table, str) else table for role, table in tables.items()}
+        self.tables = {
+            role: options.whole_path(table) if isinstance(table, str) else table for role, table in tables.items()
+        }
         self.settings, self.shows_progress = options.fixed(settings), shows_progress
         self.loaded: dict[bool, Loaded] = {}
         self.stats = self.of({}).stats

@@ -21,7 +21,9 @@ def dumps(value: Any) -> bytes:
 
 
 def loads(pickled: bytes) -> Any:
-    return _Sparing(io.BytesIO(pickled)).load() if is_caller and b"_class_setstate" in pickled else pickle.loads(pickled)
+    return (
+        _Sparing(io.BytesIO(pickled)).load() if is_caller and b"_class_setstate" in pickled else pickle.loads(pickled)
+    )
 
 
 class _Traceable(cloudpickle.Pickler):  # type: ignore[misc]
@@ -32,7 +34,7 @@ class _Traceable(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Sparing(pickle.Unpickler):
-    """Leaves the user's own classes alone. cloudpickle would give them methods that see only a copy of their globals."""
+    """Leaves the user's own classes alone. cloudpickle would give them methods that see a copy of their globals."""
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)

@@ -198,7 +198,9 @@ def _offer_counts(count: str, is_one: str, groups: Callable[[Converted], Iterato
 
 _offer_counts("number_connected_components", "is_connected", components)
 _offer_counts("number_weakly_connected_components", "is_weakly_connected", components)
-_offer_counts("number_strongly_connected_components", "is_strongly_connected", lambda G: iter(G.groups(G.graph().scc())))
+_offer_counts(
+    "number_strongly_connected_components", "is_strongly_connected", lambda G: iter(G.groups(G.graph().scc()))
+)
 
 
 @offers()

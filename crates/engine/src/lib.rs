@@ -36,8 +36,8 @@ pub use handed::Handed;
 pub use master::Master;
 pub use pregolya_exchange::{Inbox, Outbox, Wire};
 pub use pregolya_graph::{
-    Adjacency, Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeValues, Facts, FloatSum, Graph, Homes, Id, IdRef,
-    Link, Needs, Neighbours, Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, has_bit,
+    Adjacency, Ascending, Bitset, Buffer, Chosen, EdgeChunk, EdgeLists, EdgeValues, Facts, FloatSum, Graph, Homes, Id,
+    IdRef, Layouts, Link, Needs, Neighbours, Ordinal, Partition, Row, Side, Update, Values, Weight, WeightUse, has_bit,
     memory::prefetch, mix, ones, set_bit, unmix, with_layouts,
 };
 pub use program::{Next, PartitionProgram, Round};

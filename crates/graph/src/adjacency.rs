@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use crate::blocks::{Blocks, End};
+use crate::memory::prefetch;
 use crate::{Buffer, EdgeChunk, Mapped, Weight, is_weight};
 
 /// An edge, seen from one of its ends.
@@ -34,6 +35,38 @@ pub struct Adjacency<W> {
     links: Buffer<Link<W>>,
 }
 
+/// An [`Adjacency`] as plain slices, for a loop to keep in registers. The default has no vertices.
+#[derive(Clone, Copy)]
+pub struct EdgeLists<'a, W> {
+    starts: &'a [usize],
+    links: &'a [Link<W>],
+}
+
+impl<W> Default for EdgeLists<'_, W> {
+    fn default() -> Self {
+        Self { starts: &[], links: &[] }
+    }
+}
+
+impl<'a, W> EdgeLists<'a, W> {
+    /// The edges of one vertex.
+    #[inline(always)]
+    pub fn of(&self, vertex: u32) -> &'a [Link<W>] {
+        &self.links[self.starts[vertex as usize]..self.starts[vertex as usize + 1]]
+    }
+
+    /// Starts to fetch what the vertices some way after a position in a list will need.
+    #[inline(always)]
+    pub fn look_ahead(&self, vertices: &[u32], position: usize) {
+        if let Some(&later) = vertices.get(position + 16) {
+            prefetch(self.starts, later as usize + 1);
+        }
+        if let Some(&start) = vertices.get(position + 6).and_then(|&nearer| self.starts.get(nearer as usize)) {
+            prefetch(self.links, start);
+        }
+    }
+}
+
 impl<W: Weight> Adjacency<W> {
     pub(crate) fn build(chunks: Vec<impl Borrow<EdgeChunk> + Send>, by: End, vertices: usize) -> Self {
         // Both passes write to a few hundred or thousand places at once.
@@ -60,15 +93,21 @@ impl<W: Weight> Adjacency<W> {
         &self.links
     }
 
+    /// The same, for a loop over many vertices.
+    #[inline(always)]
+    pub fn lists(&self) -> EdgeLists<'_, W> {
+        EdgeLists { starts: &self.starts, links: &self.links }
+    }
+
     /// How many bytes tiles would take while they are built, if these edges are mapped and so take none.
     pub(crate) fn cost_of_tiles(&self) -> Option<usize> {
         self.links.is_mapped().then(|| self.links.len() * (size_of::<Link<W>>() + 10))
     }
 
     /// The edges of one vertex.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, vertex: u32) -> &[Link<W>] {
-        &self.links[self.starts[vertex as usize]..self.starts[vertex as usize + 1]]
+        self.lists().of(vertex)
     }
 
     /// Puts each vertex's edges in the order of `rank` of their other ends, and then of their weights.
@@ -88,9 +127,11 @@ impl<W: Weight> Adjacency<W> {
 
     /// Folds the weights of each vertex's edges into its item of `totals`.
     pub(crate) fn fold<T: Send>(&self, totals: &mut [T], add: impl Fn(&mut T, f64) + Sync) {
-        totals.par_iter_mut().enumerate().with_min_len(1 << 12).for_each(|(vertex, total)| {
-            self.of(vertex as u32).iter().for_each(|link| add(total, link.value()));
-        });
+        totals.par_iter_mut().take(self.starts.len() - 1).enumerate().with_min_len(1 << 12).for_each(
+            |(vertex, total)| {
+                self.of(vertex as u32).iter().for_each(|link| add(total, link.value()));
+            },
+        );
     }
 
     /// The edges as chunks, each made when it is asked for. If they go `both_ways`, one direction stands for both.

@@ -88,6 +88,7 @@ impl Ascending {
     }
 
     /// How many there are.
+    #[inline]
     pub fn len(&self) -> usize {
         match self {
             Self::Run(run) => run.end.saturating_sub(run.start) as usize,
@@ -107,7 +108,7 @@ impl Ascending {
     }
 
     /// The number at a position.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, position: usize) -> u64 {
         match self {
             Self::Run(run) => run.start + position as u64,
@@ -117,7 +118,7 @@ impl Ascending {
     }
 
     /// How many are below `number`.
-    #[inline]
+    #[inline(always)]
     pub fn count_below(&self, number: u64) -> usize {
         match self {
             Self::Run(run) => number.min(run.end).saturating_sub(run.start) as usize,

@@ -80,16 +80,28 @@ impl Graph {
 
     /// Records the whole graph as the outcome of a step, with a note on where it came from.
     pub fn record(&self, note: &str) {
-        let shared = (note, self.facts, &self.homes.starts, &self.homes.bounds, &self.columns, &self.policy);
+        let shared = (
+            note,
+            self.facts,
+            &self.homes.starts,
+            &self.homes.bounds,
+            &self.columns,
+            &self.policy,
+            self.has_edges_twice,
+        );
         self.exchange.record(Track::Steps, &shared, self.homes.hosted.iter().zip(&self.partitions));
     }
 
     /// The graph and the note that were recorded at this step, if the run is being resumed.
     pub fn recall(exchange: &Exchange) -> Result<Option<(Self, String)>, Error> {
-        Ok(exchange.recall(Track::Steps)?.map(|((note, facts, starts, bounds, columns, policy), own)| {
-            let (hosted, partitions) = own.into_iter().unzip::<Home, Partition, _, _>();
-            (Self::new(exchange.clone(), facts, Homes { starts, bounds, hosted }, partitions, columns, policy), note)
-        }))
+        Ok(exchange.recall(Track::Steps)?.map(
+            |((note, facts, starts, bounds, columns, policy, has_edges_twice), own)| {
+                let (hosted, partitions) = own.into_iter().unzip::<Home, Partition, _, _>();
+                let graph =
+                    Self::new(exchange.clone(), facts, Homes { starts, bounds, hosted }, partitions, columns, policy);
+                (Self { has_edges_twice, ..graph }, note)
+            },
+        ))
     }
 
     /// The exchange between its partitions.
@@ -159,6 +171,16 @@ impl Graph {
         if needs.ordered_edges && self.facts.vertex_cut {
             return Err(Error::VertexCut);
         }
+        let Needs { stream, out_edges, in_edges, tiles, degrees, ordered_edges, .. } = needs;
+        if self.has_edges_twice
+            && !needs.whole_masters
+            && (stream | out_edges | in_edges | tiles | degrees | ordered_edges)
+        {
+            self.partitions
+                .iter_mut()
+                .for_each(|partition| with_layouts!(&mut partition.layouts, layouts => layouts.reset()));
+            self.has_edges_twice = false;
+        }
         let needs = match (needs.whole_masters, self.has_whole_masters()) {
             (true, false) => Needs::NONE,
             _ if needs.neighbours => Needs { out_edges: true, in_edges: true, ..needs },
@@ -200,8 +222,13 @@ impl Graph {
         self.exchange.partitions() == 1 || self.facts.undirected && !self.facts.vertex_cut || self.has_edges_twice
     }
 
-    /// Says that an edge between two partitions is in both.
-    pub fn with_edges_twice(self) -> Self {
+    /// Takes a directed graph whose edges are each in the streams of the masters of both ends. It keeps the second copy,
+    /// as the in-edges of masters, for as long as programs need whole masters.
+    pub fn with_edges_twice(mut self) -> Self {
+        for partition in &mut self.partitions {
+            let masters = partition.masters().len();
+            with_layouts!(&mut partition.layouts, layouts => layouts.keep_only_masters(masters));
+        }
         Self { has_edges_twice: true, ..self }
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use crate::memory::prefetch;
 use crate::{Ascending, Buffer, parse_integer};
 
 /// A vertex's rank in id order, from 0. In a result it is written as that vertex's id.
@@ -137,6 +138,20 @@ impl IdList {
             Self::Naturals(numbers) => IdRef::Integer(numbers.get(position).into()),
             Self::Integers(numbers) => IdRef::Integer(numbers[position]),
             Self::Texts(texts) => IdRef::Text(texts.get(position)),
+        }
+    }
+
+    /// Brings the ids at some positions into the cache, all at once.
+    pub fn prefetch(&self, positions: impl Iterator<Item = usize> + Clone) {
+        match self {
+            Self::Naturals(Ascending::List(numbers)) => positions.for_each(|position| prefetch(numbers, position)),
+            Self::Naturals(_) => {}
+            Self::Integers(numbers) => positions.for_each(|position| prefetch(numbers, position)),
+            Self::Texts(Texts { joined, ends }) => {
+                let before = positions.map(|position| position.saturating_sub(1));
+                before.clone().for_each(|before| prefetch(ends, before));
+                before.filter_map(|before| ends.get(before)).for_each(|&start| prefetch(joined.as_bytes(), start));
+            }
         }
     }
 

@@ -40,7 +40,8 @@ pub struct Needs {
     pub degrees: bool,
     /// Each vertex's out-edges at its master, in the order of their targets, and the ids of all those vertices.
     pub ordered_edges: bool,
-    /// That each master has all its edges, in both directions. If the cut does not give that, the program runs on a copy.
+    /// That each master has all its out-edges and in-edges; those of mirrors must not be asked for then. If the cut does
+    /// not give that, the program runs on a copy.
     pub whole_masters: bool,
     /// With that, each master's distinct neighbours.
     pub neighbours: bool,
@@ -210,6 +211,22 @@ impl<W: Weight> Layouts<W> {
         });
         self.stream = needs.stream.then(|| chunks().into_iter().map(Arc::unwrap_or_clone).collect());
         degrees
+    }
+
+    /// Of a stream that has each edge of a master, keeps only the masters' out-edges and in-edges.
+    pub(crate) fn keep_only_masters(&mut self, masters: usize) {
+        let chunks = self.stream.take().unwrap_or_default().into_par_iter().with_max_len(1);
+        let at =
+            |chunk: &EdgeChunk, end: usize| chunk.filter_map(|ends| ((ends[end] as usize) < masters).then_some(ends));
+        let (outward, inward): (Vec<_>, Vec<_>) = chunks.map(|chunk| (at(&chunk, 0), at(&chunk, 1))).unzip();
+        self.symmetric = false;
+        self.out_edges = Some(Adjacency::build(outward, End::Source, masters));
+        self.in_edges = Some(Adjacency::build(inward, End::Target, masters));
+    }
+
+    /// Drops every layout for a stream.
+    pub(crate) fn reset(&mut self) {
+        *self = Self::new(self.to_stream());
     }
 
     /// The out-edges and, unless the graph is undirected, the in-edges: together, each edge of a vertex once.

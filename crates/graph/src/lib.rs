@@ -29,7 +29,7 @@ mod tiles;
 mod values;
 mod weights;
 
-pub use adjacency::{Adjacency, Link};
+pub use adjacency::{Adjacency, EdgeLists, Link};
 pub use ascending::{Ascending, Marks};
 pub use bitset::{Bitset, has_bit, ones, set_bit};
 pub use buffer::{Buffer, Mapped};

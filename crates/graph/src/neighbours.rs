@@ -41,8 +41,8 @@ impl Simple {
             ))
         });
         blocks.collect::<Vec<_>>().into_par_iter().for_each_init(
-            <[Vec<u32>; 2]>::default,
-            |[outward, inward], (first, slots, ends, splits)| {
+            <[Vec<u32>; 3]>::default,
+            |[outward, inward, mutual], (first, slots, ends, splits)| {
                 let mut len = 0;
                 for (place, master) in (first as u32..).enumerate().take(ends.len()) {
                     let distinct = |edges: &Adjacency<W>, list: &mut Vec<u32>| {
@@ -56,15 +56,7 @@ impl Simple {
                     distinct(out_edges, outward);
                     if let Some(in_edges) = in_edges {
                         distinct(in_edges, inward);
-                        let mut others = outward.iter().peekable();
-                        let is_mutual = |rank: &mut u32| {
-                            while others.next_if(|&&other| other < *rank).is_some() {}
-                            others.peek() == Some(&&*rank)
-                        };
-                        let mutual: Vec<u32> = inward.extract_if(.., is_mutual).collect();
-                        outward.retain(|rank| mutual.binary_search(rank).is_err());
-                        splits[place] = [outward.len(), outward.len() + mutual.len()].map(|split| split as u32);
-                        outward.extend(mutual.iter().chain(&*inward));
+                        splits[place] = into_runs(outward, inward, mutual);
                     }
                     slots[len..]
                         .iter_mut()
@@ -92,6 +84,26 @@ impl Simple {
     pub fn view(&self) -> Neighbours<'_> {
         Neighbours { starts: &self.starts, splits: &self.splits, targets: &self.targets }
     }
+}
+
+/// Makes `outward` the three runs of two sorted lists, and gives where the second and third start.
+#[inline]
+fn into_runs(outward: &mut Vec<u32>, inward: &mut Vec<u32>, mutual: &mut Vec<u32>) -> [u32; 2] {
+    mutual.resize(mutual.len().max(outward.len()), 0);
+    let (mut next_out, mut next_in, mut both) = (0, 0, 0);
+    while next_out < outward.len() && next_in < inward.len() {
+        let (target, source) = (outward[next_out], inward[next_in]);
+        (outward[next_out - both], inward[next_in - both], mutual[both]) = (target, source, target);
+        next_out += usize::from(target <= source);
+        next_in += usize::from(source <= target);
+        both += usize::from(source == target);
+    }
+    outward.drain(next_out - both..next_out);
+    inward.drain(next_in - both..next_in);
+    let splits = [outward.len(), outward.len() + both].map(|split| split as u32);
+    outward.extend_from_slice(&mutual[..both]);
+    outward.extend_from_slice(inward);
+    splits
 }
 
 /// The other vertices that each master shares an edge with, each once, in an order that depends on the graph alone.

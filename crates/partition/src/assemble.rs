@@ -6,7 +6,7 @@ use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, MAX_LOCAL_VERTICES, M
 use rayon::prelude::*;
 
 use crate::Error;
-use crate::route::Piece;
+use crate::route::{Copies, Piece};
 
 const SOURCE: u8 = 1;
 const TARGET: u8 = 2;
@@ -62,10 +62,15 @@ pub(crate) fn assemble(
     masters: &Ascending,
     mut deliveries: Vec<(Delivery, Ascending)>,
     (endpoints, placed): (&Ascending, &[u16]),
+    copies: Copies,
 ) -> Result<(Mirrors, Vec<EdgeChunk>), Error> {
     let mut ends = vec![0; endpoints.len()];
     for (delivery, ordinals) in &deliveries {
         ordinals.iter().zip(&delivery.ends).for_each(|(ordinal, end)| ends[endpoints.count_below(ordinal)] |= end);
+    }
+    if copies == Copies::AtBothOwners {
+        // An edge from a mirror is only a copy of one at its master.
+        ends.fill(TARGET);
     }
     let group = |peer: u16, ends: u8| {
         3 * usize::from(peer) + [Role::Both, Role::Source, Role::Target, Role::Both][usize::from(ends)] as usize

@@ -12,7 +12,7 @@ use crate::{Cut, CutOptions, Error, Numbered, Survey};
 /// The ordinals of one partition's mirrors of another's masters, for each role.
 type Shared = [Ascending; 3];
 
-/// Cuts a graph into the exchange's partitions, for a program with these needs. Its edges are left as a stream.
+/// Cuts a graph into the exchange's partitions, for a program with these needs. It must still be arranged.
 pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
     let options = &CutOptions { partitions: Some(exchange.partitions()), ..options.clone() };
     let survey = Survey::of_rows(exchange, &numbered);
@@ -26,7 +26,11 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
         (policy, None)
     };
     drop(survey);
-    by_cut(exchange, numbered, cut.map(|cut| (cut, Copies::One)), policy.name)
+    // Sending the second copies now spares the program a copy of the graph. Only a stream has the edges' records.
+    let wants_both =
+        needs.whole_masters && (needs.in_edges || needs.neighbours) && numbered.columns[1].names.is_empty();
+    let copies = if wants_both && policy.edge.keeps_at_source() { Copies::AtBothOwners } else { Copies::One };
+    by_cut(exchange, numbered, cut.map(|cut| (cut, copies)), policy.name)
 }
 
 /// One partition needs no cut.
@@ -36,7 +40,8 @@ pub(crate) fn by_cut(
     cut: Option<(Cut, Copies)>,
     policy: String,
 ) -> Result<Graph, Error> {
-    let has_edges_twice = matches!(cut, Some((_, Copies::AtBothOwners)));
+    let has_edges_twice =
+        matches!(cut, Some((_, Copies::AtBothOwners))) && !numbered.facts.undirected && exchange.partitions() > 1;
     let Numbered { mut facts, mut homes, shares, columns, .. } = numbered;
     let built = match cut.filter(|_| exchange.partitions() > 1) {
         Some(cut) => apply(exchange, &mut homes, shares, cut)?,
@@ -100,7 +105,7 @@ fn apply(
             let masters = Ascending::union(announced.iter().map(|(_, part)| part));
             let deliveries = deliveries.into_iter().zip(answers.into_iter().map(|(_, ordinals)| ordinals)).collect();
             let (mirrors, edges) =
-                assemble((outbox.from(), outbox.partitions()), &masters, deliveries, (&endpoints, &placed))?;
+                assemble((outbox.from(), outbox.partitions()), &masters, deliveries, (&endpoints, &placed), copies)?;
             announce_mirrors(&mirrors, masters.len(), outbox);
             Ok::<_, Error>((masters, mirrors, edges))
         },

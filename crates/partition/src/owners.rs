@@ -8,6 +8,10 @@ use crate::{EdgeRule, Endpoint, Totals};
 pub struct Source;
 
 impl EdgeRule for Source {
+    fn keeps_at_source(&self) -> bool {
+        true
+    }
+
     fn owner(&self, source: Endpoint, _: Endpoint, _: &Totals) -> usize {
         source.master
     }

@@ -12,8 +12,7 @@ use crate::{CutOptions, Error, Numbered, Survey};
 pub enum Wiring {
     /// It is turned around, and kept at its new source.
     Reversed,
-    /// It is kept at the masters of both of its ends, so that each master has all its edges. Those of a mirror mean
-    /// nothing then, and neither do degrees.
+    /// It is kept at the masters of both of its ends, so that each master has all its edges.
     AtBothEnds,
 }
 

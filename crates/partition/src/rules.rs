@@ -133,6 +133,11 @@ pub trait EdgeRule: Send + Sync {
         false
     }
 
+    /// Whether the owner is always the master of the source.
+    fn keeps_at_source(&self) -> bool {
+        false
+    }
+
     /// Writes the owners of many edges and of their reverses, and gives the highest, so that a rule behind `dyn` is
     /// still inlined.
     #[doc(hidden)]

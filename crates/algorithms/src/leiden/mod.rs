@@ -23,7 +23,9 @@ use self::quotient::quotient;
 const NEEDS: Needs =
     Needs { weights: WeightUse::IfNamed, out_edges: true, in_edges: true, whole_masters: true, ..Needs::NONE };
 /// A graph with fewer edges than this is gone through again from its own result, which improves that a little.
-const SMALL_GRAPH: u64 = 1 << 20;
+const SMALL_GRAPH: u64 = 1 << 18;
+/// A level with fewer edges than this is swept with more care, if it is also a small part of a graph that is not small.
+const SMALL_LEVEL: f64 = 1e6;
 
 /// Find connected communities of high modularity
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -53,14 +55,13 @@ impl Leiden {
         &self,
         engine: &mut Engine,
         graph: &Graph,
-        (scale, edges_per_vertex): (Scale, f64),
+        (scale, few_vertices): (Scale, f64),
         start: Option<Values<u64>>,
         seed: u64,
     ) -> Result<(Values<u64>, f64), Error> {
         let (vertices, start) =
             (graph.facts().vertices, Handed::new(graph, start.into_iter().flat_map(|start| start.0)));
-        // A level's own count of edges depends on how many partitions hold a part of each.
-        let is_small = vertices as f64 * edges_per_vertex < SMALL_GRAPH as f64;
+        let is_small = vertices as f64 <= few_vertices;
         let level =
             engine.run_arranged(graph, &Moving { scale, resolution: self.resolution, seed, is_small, start })?;
         let (communities, merged): (Vec<_>, Vec<_>) = level.into_iter().unzip();
@@ -79,7 +80,7 @@ impl Leiden {
         let theirs = grouping::totals(graph, vertices, (&merged, &communities.map(|&label| Max(label))), &ids)?;
         let start = grouping::least_members(&coarse, vertices, &theirs.into_map(|label| label.0))?;
         let (labels, modularity) =
-            self.descend(engine, &coarse, (Scale::AsTheyAre, edges_per_vertex), Some(start), mix(seed))?;
+            self.descend(engine, &coarse, (Scale::AsTheyAre, few_vertices), Some(start), mix(seed))?;
         Ok((
             grouping::totals(graph, vertices, (&ids, &labels.into_map(Max)), &merged)?.into_map(|label| label.0),
             modularity,
@@ -124,10 +125,13 @@ impl Algorithm for Leiden {
         self.check()?;
         engine.arranged(graph, NEEDS, |engine, graph| {
             let (scale, mut found) = (scale_of(graph)?, None);
-            let edges_per_vertex = graph.facts().edges as f64 / graph.facts().vertices.max(1) as f64;
-            for turn in 0..if graph.facts().edges < SMALL_GRAPH { 2 } else { 1 } {
+            let (edges, vertices) = (graph.facts().edges, graph.facts().vertices as f64);
+            // A level's own count of edges depends on how many partitions hold a part of each, so its vertices tell its size.
+            let (turns, share) =
+                if edges < SMALL_GRAPH { (2, 1.0) } else { (1, (SMALL_LEVEL / edges as f64).min(0.125)) };
+            for turn in 0..turns {
                 let (labels, modularity) =
-                    self.descend(engine, graph, (scale, edges_per_vertex), found.take(), mix(self.seed) ^ turn)?;
+                    self.descend(engine, graph, (scale, share * vertices), found.take(), mix(self.seed) ^ turn)?;
                 found = Some(grouping::least_members(graph, graph.facts().vertices, &labels)?);
                 engine.note("modularity", modularity);
             }

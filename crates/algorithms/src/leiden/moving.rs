@@ -5,18 +5,18 @@
 
 use pregolya_engine::{
     Ascending, Bitset, Error, Facts, Handed, Max, Needs, Next, Partition, PartitionProgram, Round, Side, Sum, Update,
-    has_bit, mix, parallel, prefetch,
+    Weight, has_bit, mix, parallel, prefetch, with_layouts,
 };
 use serde::{Deserialize, Serialize};
 
-use super::edges::{Scale, Sums, for_each_edge};
+use super::edges::{Edges, Scale, Sums, WAVE};
 use super::ledger::{Entries, Ledger};
 use crate::sync::to_mirrors;
 
 const MOST_SWEEPS: u64 = 12;
 const MOST_MERGING_SWEEPS: u64 = 8;
 /// Moving ends with a sweep that adds less than this to the modularity, if the level is large.
-const LEAST_GAIN: f64 = 0.003;
+const LEAST_GAIN: f64 = 0.002;
 const BLOCK: usize = 1 << 9;
 
 pub(super) struct Moving {
@@ -92,12 +92,10 @@ impl Moving {
                 parallel::collect(partition.local_vertices(), |local| local),
             );
         } else {
-            let strength = |master| {
-                let mut sum = 0;
-                for_each_edge(partition, (facts, self.scale), master, |_, weight| sum += weight);
-                sum
-            };
-            state.strengths = parallel::collect(masters.len(), strength);
+            state.strengths = with_layouts!(partition.layouts(), layouts => {
+                let edges = Edges::new(layouts, facts, self.scale);
+                parallel::collect(masters.len(), |master| edges.strength(master))
+            });
         }
         let labels = &state.labels[usize::from(is_merging)];
         masters
@@ -108,18 +106,22 @@ impl Moving {
 
     /// Lists the masters that have a turn: when moving, those that have a neighbour that has just moved; when merging,
     /// those that are still alone.
-    fn deal(&self, state: &mut State, (partition, facts): (&Partition, &Facts), header: &Header) {
+    fn deal<W: Weight>(
+        &self,
+        state: &mut State,
+        (partition, facts): (&Partition, &Facts),
+        edges: &Edges<'_, W>,
+        header: &Header,
+    ) {
         let State { labels, strengths, ledger, moved, .. } = &*state;
         let (moved, is_calm) = (moved.words(), header.sweep > 0);
         let is_due = |master: u32| {
-            let (at, mut is_stirred) = (master as usize, !is_calm);
-            if header.is_merging {
-                return labels[1][at] == master && ledger.totals[at] == strengths[at];
+            let at = master as usize;
+            match header.is_merging {
+                true if labels[1][at] != master || ledger.totals[at] != strengths[at] => false,
+                false if is_calm => edges.any(master, |other| has_bit(moved, other)),
+                _ => edges.any(master, |other| other != master),
             }
-            if is_calm {
-                for_each_edge(partition, (facts, Scale::Ones), master, |other, _| is_stirred |= has_bit(moved, other));
-            }
-            is_stirred
         };
         let blocks = parallel::blocks(
             strengths.len(),
@@ -142,11 +144,12 @@ impl Moving {
     }
 
     /// The slot that a master gains the most by going to, and about what it gains, if anything.
-    #[inline]
-    fn choose(
+    #[inline(always)]
+    fn choose<W: Weight>(
         &self,
         state: &State,
         (partition, facts): (&Partition, &Facts),
+        edges: &Edges<'_, W>,
         header: &Header,
         master: u32,
         sums: &mut Sums,
@@ -159,12 +162,12 @@ impl Moving {
         let (communities, merged) = (&communities[..], &merged[..]);
         sums.terms.clear();
         if header.is_merging {
-            sums.gather(partition, (facts, self.scale), master, |other| {
+            sums.gather(edges, master, |other| {
                 (other, (other != master) & (communities[other as usize] == communities[at]))
             });
             sums.terms.iter_mut().for_each(|term| term.0 = merged[term.0 as usize]);
         } else {
-            sums.gather(partition, (facts, self.scale), master, |other| (communities[other as usize], other != master));
+            sums.gather(edges, master, |other| (communities[other as usize], other != master));
         }
         if sums.terms.iter().all(|term| term.0 == own) {
             return None;
@@ -190,16 +193,37 @@ impl Moving {
         best.map(|slot| (slot, (most - staying).ceil() as u64))
     }
 
-    fn take_turn(&self, state: &mut State, scene: (&Partition, &Facts), header: &Header, turn: u64) -> (Vec<u32>, u64) {
+    /// The masters that move, each with its choice.
+    fn choose_all<W: Weight>(
+        &self,
+        state: &mut State,
+        scene: (&Partition, &Facts),
+        edges: &Edges<'_, W>,
+        (header, turn): (&Header, u64),
+    ) -> Vec<Vec<(u32, (u32, u64))>> {
         if turn == 0 {
-            self.deal(state, scene, header);
+            self.deal(state, scene, edges, header);
         }
         let due = std::mem::take(&mut state.turns[turn as usize]);
-        let choices = parallel::blocks(due.len(), BLOCK, Sums::default, |sums, block| {
-            due[block]
-                .iter()
-                .filter_map(|&master| Some((master, self.choose(state, scene, header, master, sums)?)))
-                .collect::<Vec<_>>()
+        let (labels, totals) = (&state.labels[usize::from(header.is_merging)][..], &state.ledger.totals[..]);
+        parallel::blocks(due.len(), BLOCK, <(Sums, Vec<u32>)>::default, |(sums, others), block| {
+            let mut choices = Vec::new();
+            for wave in block.clone().step_by(WAVE).map(|first| first..block.end.min(first + WAVE)) {
+                edges.first_neighbours(&due, wave.clone(), others);
+                others.iter().for_each(|&other| prefetch(&state.labels[0], other as usize));
+                others.iter().for_each(|&other| prefetch(totals, labels[other as usize] as usize));
+                for &master in &due[wave] {
+                    choices
+                        .extend(self.choose(state, scene, edges, header, master, sums).map(|choice| (master, choice)));
+                }
+            }
+            choices
+        })
+    }
+
+    fn take_turn(&self, state: &mut State, scene: (&Partition, &Facts), header: &Header, turn: u64) -> (Vec<u32>, u64) {
+        let choices = with_layouts!(scene.0.layouts(), layouts => {
+            self.choose_all(state, scene, &Edges::new(layouts, scene.1, self.scale), (header, turn))
         });
         let gain = choices.iter().flatten().fold(0u64, |sum, (_, (_, gain))| sum.wrapping_add(*gain));
         let apply = |(master, (slot, _)): (u32, (u32, u64))| {

@@ -1,10 +1,11 @@
 //! The graph of the next level, and the modularity of a level's vertices as communities.
 
 use pregolya_engine::{
-    Buffer, Combine, EdgeChunk, Error, ExactSum, Graph, Needs, Side, Values, derived, grouping, parallel,
+    Buffer, Combine, EdgeChunk, Error, ExactSum, Graph, Needs, Side, Values, Weight, derived, grouping, parallel,
+    prefetch, with_layouts,
 };
 
-use super::edges::{Scale, Sums, for_each_edge};
+use super::edges::{Edges, Scale, Sums, WAVE};
 use crate::sync::all_to_mirrors;
 
 /// A vertex for each label, with that as its id. An edge has the weight of all those between its ends' vertices, as far
@@ -33,51 +34,64 @@ pub(super) fn quotient(graph: &Graph, scale: Scale, labels: &Values<u64>) -> Res
             starts[name as usize] -= 1;
             members[starts[name as usize]] = master;
         }
-        let chunks = parallel::blocks(
-            ids.len(),
-            1 << 12,
-            <(Sums, Vec<[u32; 2]>, Vec<f64>)>::default,
-            |(sums, ends, weights), block| {
-                for name in block {
-                    sums.terms.clear();
-                    // Each edge is seen from both of its ends, and is taken from that with the lower label.
-                    for &master in &members[starts[name]..starts[name + 1]] {
-                        sums.gather(partition, (graph.facts(), scale), master, |other| {
-                            (names[other as usize], names[other as usize] as usize >= name)
-                        });
-                    }
-                    sums.merge();
-                    ends.extend(sums.terms.iter().map(|term| [name as u32, term.0]));
-                    weights.extend(
-                        sums.terms
-                            .iter()
-                            .map(|&(other, weight)| weight as f64 / if other as usize == name { 2.0 } else { 1.0 }),
-                    );
-                }
-                let chunk = EdgeChunk::weighted(ends, weights);
-                ends.clear();
-                weights.clear();
-                chunk
-            },
-        );
+        let chunks = with_layouts!(partition.layouts(), layouts => {
+            summed(&Edges::new(layouts, graph.facts(), scale), &names, (&starts, &members))
+        });
         Ok::<_, Error>((ids, chunks))
     })?;
     derived::undirected(graph, shares, Needs { out_edges: true, in_edges: true, ..Needs::NONE })
 }
 
+/// The edges between names, given the name of each local vertex and the masters of each name.
+fn summed<W: Weight>(edges: &Edges<'_, W>, names: &[u32], (starts, members): (&[usize], &[u32])) -> Vec<EdgeChunk> {
+    type Room = (Sums, Vec<u32>, Vec<[u32; 2]>, Vec<f64>);
+    parallel::blocks(starts.len() - 1, 1 << 12, Room::default, |(sums, others, ends, weights), block| {
+        let mut fetched = starts[block.start];
+        for name in block {
+            sums.terms.clear();
+            for position in starts[name]..starts[name + 1] {
+                if position == fetched {
+                    fetched = members.len().min(position + WAVE);
+                    edges.first_neighbours(members, position..fetched, others);
+                    others.iter().for_each(|&other| prefetch(names, other as usize));
+                }
+                // Each edge is seen from both of its ends, and is taken from that with the lower label.
+                sums.gather(edges, members[position], |other| {
+                    (names[other as usize], names[other as usize] as usize >= name)
+                });
+            }
+            sums.merge();
+            ends.extend(sums.terms.iter().map(|term| [name as u32, term.0]));
+            let share = |&(other, weight): &(u32, u64)| weight as f64 / if other as usize == name { 2.0 } else { 1.0 };
+            weights.extend(sums.terms.iter().map(share));
+        }
+        let chunk = EdgeChunk::weighted(ends, weights);
+        ends.clear();
+        weights.clear();
+        chunk
+    })
+}
+
+/// Twice the weight of the masters' loops, the sum of their strengths, and that of its squares.
+fn terms<W: Weight>(edges: &Edges<'_, W>, masters: u32) -> (u64, u64, ExactSum) {
+    let (mut inside, mut total, mut squares) = (0, 0, ExactSum::identity());
+    for master in 0..masters {
+        let mut strength = 0;
+        edges.for_each(master, |other, weight| {
+            (inside, strength) = (inside + if other == master { weight } else { 0 }, strength + weight);
+        });
+        total += strength;
+        if strength > 0 {
+            squares = squares.combined(ExactSum::new((strength as f64).powi(2)));
+        }
+    }
+    (inside, total, squares)
+}
+
 pub(super) fn modularity(graph: &Graph, scale: Scale, resolution: f64) -> Result<f64, Error> {
     let sums = graph.partitions().iter().map(|partition| {
-        (0..partition.masters().len() as u32).fold((0, 0, ExactSum::identity()), |(inside, total, squares), master| {
-            let (mut loops, mut strength) = (0, 0);
-            for_each_edge(partition, (graph.facts(), scale), master, |other, weight| {
-                (loops, strength) = (loops + if other == master { weight } else { 0 }, strength + weight);
-            });
-            (
-                inside + loops,
-                total + strength,
-                if strength == 0 { squares } else { squares.combined(ExactSum::new((strength as f64).powi(2))) },
-            )
-        })
+        let masters = partition.masters().len() as u32;
+        with_layouts!(partition.layouts(), layouts => terms(&Edges::new(layouts, graph.facts(), scale), masters))
     });
     let (inside, total, squares): (u64, u64, _) =
         graph.exchange().all_reduce(sums, |a, b| (a.0 + b.0, a.1 + b.1, a.2.combined(b.2)))?;

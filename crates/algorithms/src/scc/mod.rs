@@ -10,15 +10,17 @@
 mod search;
 
 use pregolya_engine::{
-    Algorithm, Bitset, Buffer, Engine, Error, Facts, Graph, Max, Needs, Next, Ordinal, Outcome, Partition,
-    PartitionProgram, Round, Side, Sum, Summary, Update, Values, grouping, mix, parallel, unmix,
+    Adjacency, Algorithm, Bitset, Buffer, EdgeLists, Engine, Error, Facts, Graph, Link, Max, Needs, Next, Ordinal,
+    Outcome, Partition, PartitionProgram, Round, Side, Sum, Summary, Update, Values, Weight, grouping, mix, parallel,
+    unmix, with_layouts,
 };
 use serde::{Deserialize, Serialize};
 
 use self::search::{components, reach};
+use crate::Components;
 use crate::sync::to_mirrors;
 
-const NEEDS: Needs = Needs { neighbours: true, whole_masters: true, ..Needs::NONE };
+const NEEDS: Needs = Needs { out_edges: true, in_edges: true, whole_masters: true, ..Needs::NONE };
 /// The most vertices and edges, together, that one partition gets from the others.
 const GATHERED: u64 = 1 << 20;
 const OPEN: u64 = u64::MAX;
@@ -72,16 +74,18 @@ enum Batch {
 /// Whether anything was sent, the size of the rest, and the best pivot after its worth.
 type Report = (Max<bool>, Sum<u64>, Max<u128>);
 
+/// The masters' edges, forwards and backwards.
+type Ways<'a, W> = [EdgeLists<'a, W>; 2];
+
 impl Split {
     /// Tells the mirrors the groups of the masters that were open, and gives the size of the rest.
-    fn sift(
-        &self,
+    fn sift<W>(
         state: &mut State,
-        partition: &Partition,
+        (partition, ways): (&Partition, Ways<'_, W>),
         phase: u64,
         outbox: &mut pregolya_engine::Outbox<'_, Batch>,
     ) -> u64 {
-        let (State { labels, reached, best, groups }, neighbours) = (state, partition.neighbours());
+        let State { labels, reached, best, groups } = state;
         if phase == 0 {
             let both =
                 Bitset::from(reached[0].words().iter().zip(reached[1].words()).map(|(a, b)| a & b).collect::<Vec<_>>());
@@ -99,8 +103,7 @@ impl Split {
         for &master in &open {
             let at = master as usize;
             let ends = [0, 1].map(|way| if phase == 0 { reached[way].contains(master).into() } else { best[way][at] });
-            let is_trapped = |backwards| neighbours.along(master, backwards).is_empty();
-            if labels[at] == OPEN && (is_trapped(false) || is_trapped(true)) {
+            if labels[at] == OPEN && ways.iter().any(|edges| edges.of(master).is_empty()) {
                 labels[at] = partition.ordinal(master).0;
             } else if phase > 0 && ends[0] == ends[1] {
                 // A priority also names its vertex.
@@ -108,7 +111,7 @@ impl Split {
             }
             // Two groups that come to the same number only take longer.
             groups[at] = if labels[at] == OPEN { mix(mix(groups[at] ^ ends[0]) ^ ends[1]) >> 1 } else { OPEN };
-            size += if labels[at] == OPEN { 1 + neighbours.along(master, false).len() as u64 } else { 0 };
+            size += if labels[at] == OPEN { 1 + ways[0].of(master).len() as u64 } else { 0 };
         }
         to_mirrors(
             partition,
@@ -121,21 +124,21 @@ impl Split {
 
     /// Passes on the best pivots from some masters, best first so that each vertex changes once, and lists the mirrors
     /// that change.
-    fn spread(partition: &Partition, (best, groups): (&mut [u64], &[u64]), way: usize, starts: &[u32]) -> Vec<u32> {
-        let (neighbours, masters, mut mirrors, mut stack) =
-            (partition.neighbours(), partition.masters().len() as u32, Vec::new(), Vec::new());
+    fn spread<W: Weight>(
+        edges: EdgeLists<'_, W>,
+        masters: u32,
+        (best, groups): (&mut [u64], &[u64]),
+        starts: &[u32],
+    ) -> Vec<u32> {
+        let (mut mirrors, mut stack) = (Vec::new(), Vec::new());
         let mut starts: Vec<(u64, u32)> = starts.iter().map(|&start| (best[start as usize], start)).collect();
         parallel::sort(&mut starts);
         starts.dedup();
         for (pivot, start) in starts {
             stack.extend((best[start as usize] == pivot).then_some(start));
             while let Some(vertex) = stack.pop() {
-                for &other in neighbours
-                    .along(vertex, way == 1)
-                    .iter()
-                    .filter(|&&other| groups[other as usize] == groups[start as usize])
-                {
-                    if pivot < best[other as usize] {
+                for other in edges.of(vertex).iter().map(|link| link.neighbour) {
+                    if groups[other as usize] == groups[start as usize] && pivot < best[other as usize] {
                         best[other as usize] = pivot;
                         if other < masters { stack.push(other) } else { mirrors.push(other) }
                     }
@@ -144,6 +147,109 @@ impl Split {
         }
         mirrors.sort_unstable();
         mirrors
+    }
+
+    fn step<W: Weight>(
+        state: &mut State,
+        ways: Ways<'_, W>,
+        Round { partition, header, inbox, outbox, .. }: Round<'_, '_, Self>,
+    ) -> Result<Report, Error> {
+        let (mirrors, masters) = (partition.mirrors(), partition.masters());
+        let (mut starts, mut pairs, mut report) = ([Vec::new(), Vec::new()], Vec::new(), (Max(false), Sum(0), Max(0)));
+        for (from, batch) in inbox {
+            match batch {
+                Batch::Reached(way, update) => {
+                    mirrors.at_masters(Side::All, from, &update, |master, _| starts[way].push(master))?
+                }
+                Batch::Best(way, update) => mirrors.at_masters(Side::All, from, &update, |master, pivot| {
+                    if pivot < state.best[way][master as usize] {
+                        state.best[way][master as usize] = pivot;
+                        starts[way].push(master);
+                    }
+                })?,
+                Batch::Groups(update) => mirrors
+                    .at_mirrors(Side::All, from, &update, |mirror, group| state.groups[mirror as usize] = group)?,
+                Batch::Pairs(more) => pairs.push((from, more)),
+            }
+        }
+        let open = || (0..masters.len() as u32).filter(|&master| state.labels[master as usize] == OPEN);
+        match *header {
+            Step::Survey => {
+                let worth = |master: u32| ways[0].of(master).len().saturating_mul(ways[1].of(master).len()) as u128;
+                let best = |_: &mut (), block: std::ops::Range<usize>| {
+                    block.map(|at| worth(at as u32) << 64 | u128::from(masters.get(at))).max()
+                };
+                report.2 =
+                    Max(parallel::blocks(masters.len(), 1 << 16, || (), best).into_iter().flatten().max().unwrap_or(0));
+            }
+            Step::Reach(pivot) => {
+                pivot.into_iter().for_each(|pivot| state.best[0] = vec![pivot].into());
+                let pivot = pivot.and_then(|pivot| masters.position(pivot)).map(|master| master as u32);
+                let found = parallel::blocks_of(
+                    &mut state.reached,
+                    1,
+                    || (),
+                    |(), way, reached| {
+                        reach(
+                            partition,
+                            [ways[way], ways[1 - way]],
+                            &mut reached[0],
+                            starts[way].iter().copied().chain(pivot),
+                        )
+                    },
+                );
+                for (way, found) in found.iter().enumerate() {
+                    report.0.0 |= !found.is_empty();
+                    mirrors.to_masters(
+                        Side::All,
+                        found,
+                        |_| 0,
+                        |to, update| outbox.send(to, Batch::Reached(way, update)),
+                    );
+                }
+            }
+            Step::Spread(phase, is_first) => {
+                if is_first {
+                    starts = [(); 2].map(|()| open().collect());
+                    let priority = |local| mix(partition.ordinal(local).0 ^ salt(phase));
+                    state.best = [(); 2].map(|()| parallel::collect(partition.local_vertices(), priority).into());
+                }
+                let groups = &state.groups[..];
+                let found = parallel::blocks_of(
+                    &mut state.best,
+                    1,
+                    || (),
+                    |(), way, best| Self::spread(ways[way], masters.len() as u32, (&mut best[0], groups), &starts[way]),
+                );
+                for (way, found) in found.iter().enumerate() {
+                    report.0.0 |= !found.is_empty();
+                    mirrors.to_masters(
+                        Side::All,
+                        found,
+                        |mirror| state.best[way][mirror as usize],
+                        |to, update| outbox.send(to, Batch::Best(way, update)),
+                    );
+                }
+            }
+            Step::Sift(phase) => report.1 = Sum(Self::sift(state, (partition, ways), phase, outbox)),
+            Step::Gather if outbox.partitions() == 1 => components(&mut state.labels, |vertex| ways[0].of(vertex)),
+            Step::Gather => {
+                let edges = open().flat_map(|master| {
+                    let inside = ways[0].of(master).iter().map(|link| link.neighbour);
+                    let groups = &state.groups;
+                    let inside =
+                        inside.filter(move |&other| groups[other as usize] == groups[master as usize]).chain([master]);
+                    inside.map(move |other| [master, other].map(|end| partition.ordinal(end).0))
+                });
+                outbox.send(0, Batch::Pairs(edges.collect()));
+            }
+            Step::Search => search_gathered(&pairs, |to, labels| outbox.send(to, Batch::Pairs(labels))),
+            Step::Take => {
+                let labels = pairs.iter().flat_map(|(_, pairs)| pairs.iter());
+                labels.for_each(|&[vertex, label]| state.labels[masters.count_below(vertex)] = label);
+            }
+        }
+        Ok(report)
     }
 }
 
@@ -171,108 +277,10 @@ impl PartitionProgram for Split {
         Ok(State { labels: parallel::collect(partition.masters().len(), |_| OPEN), reached, ..State::default() })
     }
 
-    fn round(
-        &self,
-        state: &mut State,
-        Round { partition, header, inbox, outbox, .. }: Round<'_, '_, Self>,
-    ) -> Result<Report, Error> {
-        let (mirrors, neighbours, masters) = (partition.mirrors(), partition.neighbours(), partition.masters());
-        let (mut starts, mut pairs, mut report) = ([Vec::new(), Vec::new()], Vec::new(), (Max(false), Sum(0), Max(0)));
-        for (from, batch) in inbox {
-            match batch {
-                Batch::Reached(way, update) => {
-                    mirrors.at_masters(Side::All, from, &update, |master, _| starts[way].push(master))?
-                }
-                Batch::Best(way, update) => mirrors.at_masters(Side::All, from, &update, |master, pivot| {
-                    if pivot < state.best[way][master as usize] {
-                        state.best[way][master as usize] = pivot;
-                        starts[way].push(master);
-                    }
-                })?,
-                Batch::Groups(update) => mirrors
-                    .at_mirrors(Side::All, from, &update, |mirror, group| state.groups[mirror as usize] = group)?,
-                Batch::Pairs(more) => pairs.push((from, more)),
-            }
-        }
-        let open = || (0..masters.len() as u32).filter(|&master| state.labels[master as usize] == OPEN);
-        match *header {
-            Step::Survey => {
-                let worth = |master: u32| {
-                    (neighbours.along(master, false).len() * neighbours.along(master, true).len()) as u128
-                };
-                let best = |_: &mut (), block: std::ops::Range<usize>| {
-                    block.map(|at| worth(at as u32) << 64 | u128::from(masters.get(at))).max()
-                };
-                report.2 =
-                    Max(parallel::blocks(masters.len(), 1 << 16, || (), best).into_iter().flatten().max().unwrap_or(0));
-            }
-            Step::Reach(pivot) => {
-                pivot.into_iter().for_each(|pivot| state.best[0] = vec![pivot].into());
-                let pivot = pivot.and_then(|pivot| masters.position(pivot)).map(|master| master as u32);
-                let found = parallel::blocks_of(
-                    &mut state.reached,
-                    1,
-                    || (),
-                    |(), way, reached| {
-                        reach(partition, &mut reached[0], way == 1, starts[way].iter().copied().chain(pivot))
-                    },
-                );
-                for (way, found) in found.iter().enumerate() {
-                    report.0.0 |= !found.is_empty();
-                    mirrors.to_masters(
-                        Side::All,
-                        found,
-                        |_| 0,
-                        |to, update| outbox.send(to, Batch::Reached(way, update)),
-                    );
-                }
-            }
-            Step::Spread(phase, is_first) => {
-                if is_first {
-                    starts = [(); 2].map(|()| open().collect());
-                    let priority = |local| mix(partition.ordinal(local).0 ^ salt(phase));
-                    state.best = [(); 2].map(|()| parallel::collect(partition.local_vertices(), priority).into());
-                }
-                let groups = &state.groups[..];
-                let found = parallel::blocks_of(
-                    &mut state.best,
-                    1,
-                    || (),
-                    |(), way, best| Self::spread(partition, (&mut best[0], groups), way, &starts[way]),
-                );
-                for (way, found) in found.iter().enumerate() {
-                    report.0.0 |= !found.is_empty();
-                    mirrors.to_masters(
-                        Side::All,
-                        found,
-                        |mirror| state.best[way][mirror as usize],
-                        |to, update| outbox.send(to, Batch::Best(way, update)),
-                    );
-                }
-            }
-            Step::Sift(phase) => report.1 = Sum(self.sift(state, partition, phase, outbox)),
-            Step::Gather if outbox.partitions() == 1 => {
-                components(&mut state.labels, |vertex| neighbours.along(vertex, false))
-            }
-            Step::Gather => {
-                let edges = open().flat_map(|master| {
-                    let inside = neighbours.along(master, false).iter();
-                    let groups = &state.groups;
-                    let inside = inside
-                        .copied()
-                        .filter(move |&other| groups[other as usize] == groups[master as usize])
-                        .chain([master]);
-                    inside.map(move |other| [master, other].map(|end| partition.ordinal(end).0))
-                });
-                outbox.send(0, Batch::Pairs(edges.collect()));
-            }
-            Step::Search => search_gathered(&pairs, |to, labels| outbox.send(to, Batch::Pairs(labels))),
-            Step::Take => {
-                let labels = pairs.iter().flat_map(|(_, pairs)| pairs.iter());
-                labels.for_each(|&[vertex, label]| state.labels[masters.count_below(vertex)] = label);
-            }
-        }
-        Ok(report)
+    fn round(&self, state: &mut State, round: Round<'_, '_, Self>) -> Result<Report, Error> {
+        with_layouts!(round.partition.layouts(), layouts => {
+            Self::step(state, layouts.both_ways(false).map(|edges| edges.map(Adjacency::lists).unwrap_or_default()), round)
+        })
     }
 
     fn next(&self, step: &mut Step, (Max(sent), Sum(size), Max(pivot)): Report, _: &Facts) -> Result<Next, Error> {
@@ -301,7 +309,8 @@ fn search_gathered(shares: &[(usize, Buffer<[u64; 2]>)], mut send: impl FnMut(us
     let mut edges: Vec<[u64; 2]> = shares.iter().flat_map(|(_, edges)| edges.iter().copied()).collect();
     parallel::sort(&mut edges);
     let vertices = grouping::distinct(edges.iter().map(|edge| edge[0]));
-    let targets: Vec<u32> = edges.iter().map(|edge| vertices.count_below(edge[1]) as u32).collect();
+    let link = |edge: &[u64; 2]| Link { neighbour: vertices.count_below(edge[1]) as u32, weight: () };
+    let targets: Vec<_> = edges.iter().map(link).collect();
     let starts: Vec<usize> =
         vertices.iter().map(|vertex| edges.partition_point(|edge| edge[0] < vertex)).chain([edges.len()]).collect();
     let mut labels = vec![OPEN; vertices.len()];
@@ -326,6 +335,9 @@ impl Algorithm for Scc {
     }
 
     fn run(&self, engine: &mut Engine, graph: &mut Graph) -> Result<Outcome<Ordinal>, Error> {
+        if graph.facts().undirected {
+            return Components::default().run(engine, graph);
+        }
         let gathered = GATHERED.min(graph.facts().edges / 16);
         let mut labels = Values(engine.run_partitions(graph, &Split { gathered })?);
         if graph.exchange().partitions() > 1 {

@@ -1,19 +1,19 @@
 //! The two searches that a partition makes by itself.
 
-use pregolya_engine::{Bitset, Buffer, Partition, has_bit, ones, parallel, set_bit};
+use pregolya_engine::{Bitset, Buffer, Link, Partition, Weight, has_bit, ones, parallel, set_bit};
 
-use super::OPEN;
+use super::{OPEN, Ways};
 
 const RANGE: usize = 1 << 18;
 
 /// Marks all that can be reached from some masters without leaving the partition, and lists the mirrors among the new.
-pub(super) fn reach(
+pub(super) fn reach<W: Weight>(
     partition: &Partition,
+    [along, against]: Ways<'_, W>,
     reached: &mut Bitset,
-    backwards: bool,
     starts: impl Iterator<Item = u32>,
 ) -> Vec<u32> {
-    let (neighbours, masters, words) = (partition.neighbours(), partition.masters().len() as u32, reached.words_mut());
+    let (masters, words) = (partition.masters().len() as u32, reached.words_mut());
     let add = |words: &mut [u64], vertex: u32| {
         !has_bit(words, vertex) && {
             set_bit(words, vertex);
@@ -28,7 +28,7 @@ pub(super) fn reach(
             for index in 0..words.len() {
                 for vertex in ones(!words[index]).map(|bit| index as u32 * 64 + bit).filter(|&vertex| vertex < masters)
                 {
-                    if neighbours.along(vertex, !backwards).iter().any(|&other| has_bit(words, other)) {
+                    if against.of(vertex).iter().any(|link| has_bit(words, link.neighbour)) {
                         set_bit(words, vertex);
                         next.push(vertex);
                     }
@@ -36,8 +36,8 @@ pub(super) fn reach(
             }
         } else {
             for (position, &vertex) in frontier.iter().enumerate() {
-                neighbours.look_ahead(&frontier, position);
-                for &other in neighbours.along(vertex, backwards).iter().filter(|&&other| add(words, other)) {
+                along.look_ahead(&frontier, position);
+                for other in along.of(vertex).iter().map(|link| link.neighbour).filter(|&other| add(words, other)) {
                     if other < masters { next.push(other) } else { mirrors.push(other) }
                 }
             }
@@ -52,7 +52,7 @@ pub(super) fn reach(
 /// Labels each open vertex with the least of its component, after Pearce, "A Space-Efficient Algorithm for Finding
 /// Strongly Connected Components" (2016). Each thread first labels what cannot leave a range of its own, which is
 /// nearly all where ids are local.
-pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u32] + Sync) {
+pub(super) fn components<'a, W: Weight>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [Link<W>] + Sync) {
     if labels.len() > RANGE {
         parallel::blocks_of(
             labels,
@@ -65,7 +65,7 @@ pub(super) fn components<'a>(labels: &mut [u64], targets: impl Fn(u32) -> &'a [u
 }
 
 /// Labels those of the vertices from `first` on that reach no others.
-fn within<'a>(labels: &mut [u64], first: u32, lowest: &mut [u32], targets: impl Fn(u32) -> &'a [u32]) {
+fn within<'a, W: Weight>(labels: &mut [u64], first: u32, lowest: &mut [u32], targets: impl Fn(u32) -> &'a [Link<W>]) {
     const DONE: u32 = u32::MAX;
     const OUTSIDE: u32 = 1;
     const ROOT: u32 = 2;
@@ -81,8 +81,8 @@ fn within<'a>(labels: &mut [u64], first: u32, lowest: &mut [u32], targets: impl 
         let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, ROOT, ROOT, targets(root), ROOT);
         lowest[root as usize] = ROOT;
         loop {
-            if let Some(&other) = rest.split_off_first() {
-                let other = other.wrapping_sub(first);
+            if let Some(&Link { neighbour, .. }) = rest.split_off_first() {
+                let other = neighbour.wrapping_sub(first);
                 if let known @ 1.. = *lowest.get(other as usize).unwrap_or(&OUTSIDE) {
                     low = low.min(known);
                     continue;

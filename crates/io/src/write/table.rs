@@ -126,6 +126,7 @@ impl<'a> Table<'a> {
             seen.get(at).copied().filter(|&seen| seen != Seen::default()).unwrap_or(usual).column_type(ids)
         };
         let types = keys.iter().map(|_| ids).chain(usual.seen.iter().enumerate().map(of_field)).collect();
+        let (names_vertices, owns_memory) = (seen.contains(&Seen::VERTEX), seen.iter().any(|seen| seen.has_text()));
         let foreign_ids = homes.ids_of(exchange, &foreign)?;
         let (width, show) = (columns.len(), show::<S, T> as Show<T>);
         let rows = exchange.all_reduce(items.iter().map(|items| items.len() as u64), |a, b| a + b)?;
@@ -135,11 +136,18 @@ impl<'a> Table<'a> {
                 let make: MakeRows<'a> = Box::new(move |positions, take| {
                     let cells = (0..width * positions.len()).map(|_| Cell::Empty).collect();
                     let mut sink = Cells { cells, filled: 0, home, foreign: &foreign };
+                    if names_vertices {
+                        prefetch_ids::<S>(home, &items[positions.clone()])?;
+                    }
                     show(&items, positions, &mut sink)?;
                     if sink.filled != sink.cells.len() {
                         return Err(Error::Row("its rows do not all have the columns of the default row".into()));
                     }
-                    take(&sink.cells)
+                    let taken = take(&sink.cells);
+                    if !owns_memory {
+                        sink.cells.into_iter().for_each(std::mem::forget);
+                    }
+                    taken
                 });
                 (rows, make)
             });
@@ -240,6 +248,14 @@ fn show<'a, S: Shown, T: Item<S::Value>>(
         items[position].keys(sink.home, position).into_iter().for_each(|key| sink.cell(None, key.into()));
         flatten(&S::row(items[position].value()), sink)?;
     }
+    Ok(())
+}
+
+/// The vertices that a batch names are all over the list of ids, and one row at a time would wait for each.
+fn prefetch_ids<S: Shown>(home: &Home, items: &[impl Item<S::Value>]) -> Result<(), Error> {
+    let mut named = Survey::new(0..0);
+    items.iter().try_for_each(|item| named.add(&S::row(item.value())))?;
+    home.ids.prefetch(named.foreign.iter().map(|ordinal| ordinal.wrapping_sub(home.first) as usize));
     Ok(())
 }
 

@@ -55,6 +55,11 @@ impl Seen {
         Self(self.0 | other.0)
     }
 
+    /// Whether any cell is text, a list or a record, and so may own memory.
+    pub fn has_text(self) -> bool {
+        self.0 & Self::TEXT != 0
+    }
+
     pub fn column_type(self, ids: ColumnType) -> ColumnType {
         const WHOLE: u8 = Seen::INTEGER | Seen::NEGATIVE;
         match self.0 {

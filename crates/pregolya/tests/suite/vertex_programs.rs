@@ -354,9 +354,7 @@ fn columns_are_read_as_people_save_them_or_refused_by_name() {
         run("id,term\na,1\nb,x\n").unwrap_err().to_string(),
         r#"in the row of vertex "b": expected f64 in the column "term", found "x""#
     );
-    assert!(
-        run("id,other\na,1\nb,2\n").unwrap_err().to_string().contains("vertices.csv:1: the program's column \"term\"")
-    );
+    assert!(run("id,other\na,1\nb,2\n").unwrap_err().to_string().contains("vertices.csv:1: the column \"term\""));
     assert!(TestGraph::new("src,dst\na,b\n").check(&AddsFloats).err().unwrap().to_string().contains("--vertices"));
 }
 
