@@ -126,6 +126,19 @@ def test_damage_that_only_a_checksum_or_a_decoder_sees_is_refused():
     assert "e.csv:2: this line is not in the encoding" in refusal("components e.csv --encoding shift_jis")
 
 
+def test_an_index_of_pandas_is_asked_about_and_single_floats_meet_their_threshold():
+    pairs = pd.DataFrame({"a": [1, 2, 3], "b": [2, 3, 4], "weight": pd.array([0.9, 0.7, 0.5], "float32")})
+    pairs.set_index(["a", "b"]).to_parquet("e.parquet")
+    assert 'index "a"' in refusal("components e.parquet")
+    rows = run("components e.parquet --src a --dst b --threshold 0.9,0.7,0.500000001").split()[1:]
+    assert rows == [b"1,1,1,1", b"2,1,1,1", b"3,3,1,1", b"4,4,4,4"]
+    counts = json.loads(run("info e.parquet --src a --dst b --stats -"))
+    assert counts["out_degrees"] == {
+        "histogram": [1, 3],
+        "most": 1,
+    }
+
+
 def test_a_result_is_never_written_among_its_inputs():
     Path("parts").mkdir()
     Path("parts/a.csv").write_text("1,2\n")

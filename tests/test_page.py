@@ -78,7 +78,7 @@ def test_the_page_is_read_only_and_only_for_this_machine(start):
     ("command", "shown"),
     [
         ("pagerank", "Largest by rank"),
-        ("components --workers 2", "Largest of 1 by component"),
+        ("components --workers 2", "The largest of 1 component"),
         ("bfs --source 1", "Vertices by distance"),
         ("partition --partitions 2 --compare", "restream+low-degree"),
     ],

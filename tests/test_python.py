@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -161,6 +162,27 @@ def test_a_second_run_reads_no_input_and_workers_end_with_their_graph(way, caplo
 
 
 @pytest.mark.parametrize("way", [{}, {"workers": 2}])
+def test_containers_mean_one_thing_or_are_refused():
+    rows = [(1, 2), (3, 4), (5, 6), (7, 2**64 - 1)]
+    for edges in (tuple(zip(*rows, strict=True)), [list(row) for row in rows], nx.Graph(rows).edges):
+        assert Graph(edges).components().to_dict() == {end: row[0] for row in rows for end in row}
+    for edges in (((1, 3, 5), (2, 4, 6)), [[1, 3], [2, 4]], [(1, 2), (2, 3, 5.0)], {0: [1, 2], 1: [0, 2]}):
+        with pytest.raises((ValueError, TypeError), match="edges"):
+            Graph(edges)
+    with pytest.raises(ValueError, match='index "a"'):
+        Graph(pd.DataFrame({"a": [1], "b": [2], "c": [3]}).set_index("a"))
+    with pytest.raises(ValueError, match="dictionary"):
+        Graph(rows).pagerank(source={1: 0.9, 3: 0.1})
+
+
+def test_a_graph_does_not_follow_changes_to_its_input():
+    targets = np.array([2, 3])
+    frames = [kind({"src": [1, 2], "dst": [2, 3]}) for kind in (pd.DataFrame, pl.DataFrame)]
+    graphs = [Graph(edges) for edges in [(np.array([1, 2]), targets), *frames]]
+    targets[0] = frames[0].loc[0, "dst"] = frames[1][0, "dst"] = 3
+    assert [graph.bfs(1, partitions=2).to_dict() for graph in graphs] == [{1: 0, 2: 1, 3: 2}] * 3
+
+
 def test_a_forked_process_leaves_the_workers_to_its_parent(way):
     with Graph([(1, 2)], **way) as graph:
         child = multiprocessing.get_context("fork").Process(target=graph.close)

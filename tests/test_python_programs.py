@@ -1,6 +1,7 @@
 """Programs in Python: against the built-ins, on every cut, and through losses."""
 
 import math
+import os
 import random
 import subprocess
 import sys
@@ -114,6 +115,63 @@ def test_a_run_sees_globals_and_classes_as_they_are_now(way, monkeypatch):
             PageRank, "master", lambda self, master, last=number: master.superstep == last and master.stop()
         )
         assert (graph.run(Shows()).to_dict(), graph.run(PageRank()).stats["supersteps"]) == ({1: number}, number + 1)
+
+
+def test_strings_that_spell_integers_stay_strings():
+    class Plain(pregolya.VertexProgram):
+        def compute(self, vertex, _):
+            vertex.value = [vertex.id, *(edge.target for edge in vertex.edges)]
+            vertex.vote_to_halt()
+
+    class Arrays(pregolya.BatchProgram):
+        def compute(self, v):
+            v["value"] = v.id == "7"
+            v.vote_to_halt()
+
+    graph = Graph([("7", "8")])
+    assert graph.run(Plain()).to_dict()["7"] == '["7", "8"]' and graph.run(Arrays()).to_dict() == {"7": 1, "8": 0}
+
+
+def test_a_master_step_that_changes_its_program_is_refused():
+    with pytest.raises(AttributeError, match="master.shared"):
+        Graph([(1, 2)]).run(variant(PageRank, master=lambda self, _: setattr(self, "steps", 1)))
+
+
+STUCK = """
+import os, signal, threading, time, pregolya
+class Stuck(pregolya.VertexProgram):
+    def compute(self, vertex, _):
+        while True:
+            time.sleep(0.01)
+graph = pregolya.Graph([(1, 2)], **{way})
+threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    graph.run(Stuck())
+except KeyboardInterrupt:
+    print(graph.components().to_dict())
+"""
+
+
+@pytest.mark.parametrize("way", [{}, {"workers": 2}])
+def test_an_interrupt_frees_a_graph_from_a_stuck_program(way):
+    done = subprocess.run([sys.executable, "-c", STUCK.format(way=way)], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, "{1: 1, 2: 1}\n"), done.stderr
+
+
+def test_a_checkpoint_knows_a_program_with_sets_in_any_process():
+    script = """
+import pregolya, pregolya._shipping
+SEEDS = set("abcdefgh")
+class Seeded(pregolya.VertexProgram):
+    def compute(self, vertex, _):
+        vertex.value = vertex.id in SEEDS or vertex.id in {"x", "y", "z"}
+print(pregolya._shipping.pack(Seeded())[1])
+"""
+
+    def identity(script, seed):
+        return subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
+
+    assert identity(script, "1") == identity(script, "2") != identity(script.replace("gh", "gi"), "1")
 
 
 def test_mistakes_in_a_program_are_refused():

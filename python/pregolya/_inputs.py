@@ -1,8 +1,9 @@
 """Turns what a caller has into a path, or into a table that speaks Arrow."""
 
+import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 EDGE_COLUMNS = ("src", "dst", "weight")
@@ -28,7 +29,14 @@ def _array(column: Any) -> Any:
 
     if isinstance(column, pa.Array | pa.ChunkedArray):
         return column
-    return pa.chunked_array(column) if _is_a(column, "polars", "Series") else pa.array(column, from_pandas=True)
+    if _is_a(column, "polars", "Series"):
+        return pa.chunked_array(column)
+    try:
+        array = pa.array(column, from_pandas=True)
+    except OverflowError:
+        return pa.array(column, pa.uint64(), from_pandas=True)
+    # Numbers may still be where the caller can change them, and a graph may have to be loaded again.
+    return pa.concat_arrays([array]) if isinstance(array, pa.Array) and pa.types.is_primitive(array.type) else array
 
 
 def _of_pandas(frame: Any, wanted: list[str]) -> Any:
@@ -40,14 +48,15 @@ def _of_pandas(frame: Any, wanted: list[str]) -> Any:
     arrays = []
     for _, column in columns:
         try:
-            arrays.append(pa.array(column, from_pandas=True))
+            arrays.append(_array(column))
         except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):
             arrays.append(pa.array(column.astype(str).mask(column.isna()), pa.string(), from_pandas=True))
     # Labels that are 0, 1, 2 would be taken for positions from 1.
     labels = [
         f"column {name}" if isinstance(name, int) and str(name) not in wanted else str(name) for name, _ in columns
     ]
-    return pa.table(arrays, names=labels)
+    note = {"index_columns": labels[len(frame.columns) :]}
+    return pa.table(arrays, names=labels, metadata={"pandas": json.dumps(note)})
 
 
 def _of_matrix(array: Any) -> dict[str, Any]:
@@ -70,9 +79,11 @@ def source(value: Any, wanted: list[str]) -> Any:
         return _of_pandas(value, wanted)
     if _is_a(value, "polars", "LazyFrame"):
         return value.collect()
-    if _is_a(value, "polars", "DataFrame") or _is_a(value, "pyarrow", "Table"):
+    if _is_a(value, "polars", "DataFrame"):
+        return value.clone()
+    if _is_a(value, "pyarrow", "Table"):
         return value
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not isinstance(value, Set) and all(isinstance(name, str) for name in value):
         return _table(value)
     is_column = (
         _is_a(value, "polars", "Series") or _is_a(value, "pandas", "Series") or _is_a(value, "pyarrow", "ChunkedArray")
@@ -85,14 +96,24 @@ def source(value: Any, wanted: list[str]) -> Any:
     return None
 
 
+def _is_row(edge: object) -> bool:
+    return isinstance(edge, tuple | list) and len(edge) in (2, 3)
+
+
 def edges_of(edges: Any, wanted: list[str]) -> Any:
     if (known := source(edges, wanted)) is not None:
         return known
     if _is_a(edges, "numpy", "ndarray"):
         return _table({name: edges[name] for name in edges.dtype.names} if edges.dtype.names else _of_matrix(edges))
-    if isinstance(edges, tuple) and len(edges) in (2, 3) and not any(isinstance(part, tuple) for part in edges):
+    has_rows = isinstance(edges, Sequence | Set) and all(_is_row(edge) for edge in edges)
+    may_be_columns = isinstance(edges, tuple | list) and len(edges) in (2, 3)
+    if may_be_columns and has_rows and type(edges[0]) is type(edges):
+        raise ValueError("these could be edges or columns; pass a list of tuples for edges, or a tuple of lists")
+    if may_be_columns and isinstance(edges, tuple):
         return _table(dict(zip(EDGE_COLUMNS, edges, strict=False)))
-    if isinstance(edges, Sequence) and all(isinstance(edge, tuple) and len(edge) in (2, 3) for edge in edges):
+    if has_rows:
+        if len({len(edge) for edge in edges}) > 1:
+            raise ValueError("some of these edges have a weight, and some have none")
         return _table(dict(zip(EDGE_COLUMNS, list(zip(*edges, strict=True)) or [(), ()], strict=False)))
     raise TypeError(
         "edges are a path, a data frame, an Arrow stream, an array with a row for each edge, a tuple of arrays "

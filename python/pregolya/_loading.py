@@ -1,5 +1,7 @@
 """A graph's input, and the sessions in which it is loaded."""
 
+import atexit
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -32,9 +34,21 @@ class Loaded:
         arguments = [command, *options.words({**self.settings, **own}), *self.files]
         try:
             rows, _, stats = self.session.run(arguments, program, listener)
+        except KeyboardInterrupt:
+            if program is not NO_PROGRAM:
+                self._stop(program[0])
+            raise
         finally:
             listener.clear()
         return Result(rows, stats)
+
+    def _stop(self, payload: bytes) -> None:
+        from pregolya._interrupts import interrupt
+
+        interrupt(payload)
+        # The process would abort if Python ended while one of the engine's threads is in it.
+        if not self.session.wait(0.3):
+            atexit.register(self.session.wait, math.inf)
 
 
 class Loads:

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from pregolya._interrupts import Leash
 from pregolya._pickles import dumps, loads
 from pregolya.programs import VERTEX, Array, Batch, BatchProgram, Master, Max, Sum, Vertex, VertexProgram
 
@@ -25,9 +26,9 @@ Program = TypeVar("Program", BatchProgram, VertexProgram)
 
 
 def load(payload: bytes) -> "BatchRunner | VertexRunner":
-    path, pickled = loads(payload)
+    path, pickled, _ = loads(payload)
     sys.path += [folder for folder in path if folder not in sys.path]
-    return (BatchRunner if isinstance(loads(pickled), BatchProgram) else VertexRunner)(pickled)
+    return (BatchRunner if isinstance(loads(pickled), BatchProgram) else VertexRunner)(pickled, Leash(payload))
 
 
 class Runner(Generic[Program]):
@@ -36,8 +37,8 @@ class Runner(Generic[Program]):
     most_send = False
     needs_weights = False
 
-    def __init__(self, pickled: bytes) -> None:
-        self.pickled = pickled
+    def __init__(self, pickled: bytes, leash: Leash) -> None:
+        self.pickled, self.leash = pickled, leash
         self.program: Program = loads(pickled)
         self.identities = {name: rule.identity for name, rule in self.program.aggregators.items()}
         self.shared: tuple[bytes, Any] = (b"", None)
@@ -54,13 +55,17 @@ class Runner(Generic[Program]):
     ) -> tuple[bytes, bool]:
         master = Master(superstep, vertex_count, self.identities | aggregated, loads(shared) if shared else None)
         # A fresh copy each time, as after a recovery, so that nothing can be carried over outside `shared`.
-        loads(self.pickled).master(master)
+        program = loads(self.pickled)
+        before = dumps(vars(program))
+        self.leash.call(program.master, master)
+        if dumps(vars(program)) != before:
+            raise AttributeError("`master` has changed an attribute, which would not last; keep it in `master.shared`")
         return b"" if master.shared is None else dumps(master.shared), master._stops
 
 
 class BatchRunner(Runner[BatchProgram]):
-    def __init__(self, pickled: bytes) -> None:
-        super().__init__(pickled)
+    def __init__(self, pickled: bytes, leash: Leash) -> None:
+        super().__init__(pickled, leash)
         program, combiner = self.program, self.program.combiner
         for name, kind in program.columns.items():
             if kind not in KINDS:
@@ -123,7 +128,7 @@ class Part:
         at = slice(int(local[0]), int(local[-1]) + 1) if local[-1] - local[0] + 1 == len(local) else local
         message = runner.converted(np.frombuffer(messages, self.program.combiner.type), runner.scale)
         batch = Batch(self, values, at, message, *runner.scene(self.program, self.vertex_count, state))
-        self.program.compute(batch)
+        runner.leash.call(self.program.compute, batch)
         for name, column in batch._columns.items():
             values[name][at] = column
         signals = None if batch._signals is None else runner.converted(batch._signals, 1 / runner.scale).view(np.uint64)
@@ -140,7 +145,7 @@ class VertexRunner(Runner[VertexProgram]):
         id, value, edges, seed = own
         value = self.program.initial(id) if state[0] == 0 else value
         vertex = Vertex(id, value, edges, seed, *self.scene(self.program, vertex_count, state))
-        self.program.compute(vertex, list(map(loads, messages)))
+        self.leash.call(self.program.compute, vertex, list(map(loads, messages)))
         return vertex.value, vertex._halts, vertex._sent, vertex._terms
 
     def show(self, value: Any) -> list[tuple[str, Any]]:

@@ -1,11 +1,14 @@
 """Packs a program for every process of a run."""
 
 import hashlib
+import io
+import os
 import pickle
 import pickletools
 import sys
 import sysconfig
 from types import ModuleType
+from typing import Any
 
 import cloudpickle
 
@@ -23,12 +26,12 @@ def pack(program: BatchProgram | VertexProgram) -> tuple[bytes, str]:
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        pickled, identity = _pickles.dumps(program), _identity(cloudpickle.dumps(program))
+        pickled, identity = _pickles.dumps(program), _identity(program)
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
-    # Workers import what the program imports, from where this process does.
-    return pickle.dumps((sys.path, pickled)), identity
+    # Workers import what the program imports, from where this process does. The last part tells runs apart.
+    return pickle.dumps((sys.path, pickled, os.urandom(16))), identity
 
 
 def _check(program: object) -> None:
@@ -47,10 +50,23 @@ def _own_modules(kind: type) -> list[ModuleType]:
     return [module for module in modules if module and not str(getattr(module, "__file__", "")).startswith(INSTALLED)]
 
 
-def _identity(pickled: bytes) -> str:
+def _is_literal(value: object) -> bool:
+    return all(map(_is_literal, value)) if type(value) is tuple else type(value) in (str, bytes, int, float)
+
+
+class _Orderly(cloudpickle.Pickler):  # type: ignore[misc]
+    """Sorts sets, whose order differs between processes."""
+
+    def persistent_id(self, value: Any) -> str | None:
+        is_sortable = type(value) in (set, frozenset) and all(map(_is_literal, value))
+        return str(sorted(map(repr, value))) if is_sortable else None
+
+
+def _identity(program: object) -> str:
     """All that was pickled, but for the random names that cloudpickle gives classes."""
+    _Orderly(pickled := io.BytesIO()).dump(program)
     names, digest = getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_ID", {}), hashlib.sha256()
-    for opcode, argument, _ in pickletools.genops(pickled):
+    for opcode, argument, _ in pickletools.genops(pickled.getvalue()):
         if opcode.name != "FRAME" and not (isinstance(argument, str) and argument in names):
             digest.update(f"{opcode.name} {argument!r}\n".encode())
     return digest.hexdigest()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pickle
+import re
 import traceback
 from collections import deque
 
@@ -38,7 +39,7 @@ def _pack(raised: BaseException) -> str:
 def _from_engine(message: str, is_input: bool) -> BaseException:
     place, _, packed = message.partition(_MARK)
     if not packed:
-        return (InputError if is_input else Error)(message)
+        return (InputError if is_input else Error)(re.split(r"\n\n(?:Usage:|For more information)", message)[0])
     key, pickled, told = pickle.loads(bytes.fromhex(packed))
     raised = next((raised for other, raised in list(_raised) if other == key), None)
     _raised.clear()

@@ -83,9 +83,14 @@ class Graph:
     ) -> Result:
         check(command, options, RunOptions.__annotations__)
         loaded = self._loads.of({name: value for name, value in options.items() if name in LOADING})
-        return loaded.run(
-            command, own | {name: value for name, value in options.items() if name not in LOADING}, program
-        )
+        own |= {name: value for name, value in options.items() if name not in LOADING}
+        try:
+            return loaded.run(command, own, program)
+        except KeyboardInterrupt:
+            # A worker may be stuck in the user's code.
+            if program is not NO_PROGRAM and "workers" in loaded.settings:
+                self.close()
+            raise
 
     def pagerank(
         self,

@@ -265,7 +265,9 @@ def multi_source_dijkstra_path_length(
     if not sources:
         raise ValueError("sources must not be empty")
     starts = [G.number(source, f"Node {source} not found in graph") for source in sources]
-    return G.distances(G.graph().bfs(starts) if weight is None else G.graph(weight).sssp(starts), cutoff)
+    distances = G.distances(G.graph().bfs(starts) if weight is None else G.graph(weight).sssp(starts), cutoff)
+    are_whole = all(isinstance(value, int) for value in _weights(G.original, weight))
+    return {node: int(far) for node, far in distances.items()} if are_whole else distances
 
 
 @offers(unless=_bad_weights)

@@ -93,6 +93,8 @@ def words(options: Mapping[str, Any]) -> list[str]:
     spelled = []
     for name, value in fixed(options).items():
         option = "--" + name.replace("_", "-")
+        if isinstance(value, Mapping):
+            raise InputError(f"`{name}` takes no dictionary, whose values would be ignored; pass a list")
         if value is True:
             spelled.append(option)
         elif value is False and name.endswith("header") and "no_" not in name:

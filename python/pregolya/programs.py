@@ -23,7 +23,7 @@ INTEGERS = np.iinfo(np.int64)
 
 
 class VERTEX:
-    """The type of a column that holds vertices, each by its `index`. A result shows their ids, and null for -1."""
+    """The type of a column of vertices, each by its `index`. A result shows their ids, and null for other numbers."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _Rule:
 
 @dataclass(frozen=True)
 class Sum(_Rule):
-    """Adds up, with the same result in any order. Floats keep more digits on the way than a float has.
+    """Adds up, with the same result in any order. Integers wrap at 64 bits; floats keep extra digits on the way.
 
     With a `bound`, messages must not be negative, and no vertex's may sum to more. They then travel in fixed point with
     a step of `bound / 2**62`, which is several times faster.
@@ -108,7 +108,7 @@ class _Program:
     """The aggregators by name. Each starts anew in every superstep."""
 
     def master(self, master: Master) -> None:
-        """Runs once after each superstep."""
+        """Runs once after each superstep. It must not change `self`: what is to last goes in `master.shared`."""
 
 
 class _Scene:

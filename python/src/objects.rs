@@ -1,6 +1,8 @@
 //! Python's objects and arrays, as the engine keeps them.
 
 use bytemuck::Pod;
+use pregolya_graph::{Graph, IdRef, IdType};
+use pyo3::IntoPyObjectExt;
 use pyo3::buffer::{Element, PyBuffer};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -39,4 +41,17 @@ pub fn bytes_of<'py, T: Pod>(py: Python<'py>, items: &[T]) -> Bound<'py, PyBytes
 /// A copy of a NumPy array of this type.
 pub fn items_of<T: Element + Copy>(array: &Bound<'_, PyAny>) -> PyResult<Vec<T>> {
     PyBuffer::<T>::get(array)?.to_vec(array.py())
+}
+
+/// Whether the input had strings, even if all of them spell integers.
+pub fn has_text_ids(graph: &Graph) -> bool {
+    graph.edge_columns().id_type == IdType::Text
+}
+
+pub fn id_of<'py>(py: Python<'py>, id: IdRef<'_>, as_text: bool) -> PyResult<Bound<'py, PyAny>> {
+    match id {
+        IdRef::Integer(number) if as_text => number.to_string().into_bound_py_any(py),
+        IdRef::Integer(number) => number.into_bound_py_any(py),
+        IdRef::Text(text) => text.into_bound_py_any(py),
+    }
 }

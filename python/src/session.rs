@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pregolya::Error;
 use pregolya::command::{Answer, Outlook, Request, Resident, pool};
@@ -72,6 +72,16 @@ impl Session {
         })
     }
 
+    /// Waits up to so many seconds for a command that is still running, and tells whether there is none now.
+    fn wait(&self, py: Python<'_>, seconds: f64) -> PyResult<bool> {
+        let start = Instant::now();
+        while lock(&self.resident).is_none() && start.elapsed().as_secs_f64() < seconds {
+            py.detach(|| std::thread::sleep(POLL_EVERY));
+            py.check_signals()?;
+        }
+        Ok(lock(&self.resident).is_some())
+    }
+
     /// Gives a command's rows, its text and its statistics.
     fn run(
         &self,
@@ -85,8 +95,7 @@ impl Session {
             if let Some(resident) = lock(&self.resident).take() {
                 break resident;
             }
-            py.detach(|| std::thread::sleep(POLL_EVERY));
-            py.check_signals()?;
+            self.wait(py, f64::INFINITY)?;
         };
         let (progress, (tell, news)) = (Cancelling(Arc::default()), mpsc::channel());
         let guard = || {

@@ -1,6 +1,6 @@
 //! What a run has done over time, in a bounded amount of memory however long it is.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,8 @@ use crate::Phase;
 
 /// Once there are twice as many samples, every other one goes.
 const SAMPLES: u64 = 128;
+/// So many at the start are always kept, since most changes then.
+const FIRST: u64 = 8;
 const MOST_EVENTS: usize = 200;
 const MOST_WORKERS: usize = 2048;
 
@@ -99,12 +101,14 @@ pub struct History {
     pub counts: BTreeMap<EventKind, u64>,
     /// By the worker's number.
     pub workers: BTreeMap<u64, Vitals>,
+    /// Those of them that have been lost.
+    pub lost: BTreeSet<u64>,
 }
 
 impl Default for History {
     fn default() -> Self {
-        let (phases, samples, events, counts, workers) = Default::default();
-        Self { started: Instant::now(), ended: None, phases, samples, events, counts, workers }
+        let (phases, samples, events, counts, workers, lost) = Default::default();
+        Self { started: Instant::now(), ended: None, phases, samples, events, counts, workers, lost }
     }
 }
 
@@ -129,7 +133,7 @@ impl History {
     pub fn hear(&mut self, worker: u64, vitals: Vitals) {
         self.workers.insert(worker, vitals);
         if self.workers.len() > MOST_WORKERS {
-            self.workers.pop_first();
+            self.workers.pop_first().map(|(first, _)| self.lost.remove(&first));
         }
     }
 
@@ -159,7 +163,7 @@ impl History {
     }
 
     pub(crate) fn add_sample(&mut self, supersteps: u64, work: Work, aggregates: Vec<(String, f64)>) {
-        self.samples.retain(|sample| sample.supersteps & Self::gap(supersteps) == 0);
+        self.samples.retain(|sample| sample.supersteps <= FIRST || sample.supersteps & Self::gap(supersteps) == 0);
         self.samples.push(Sample { seconds: self.seconds(), supersteps, work, aggregates });
     }
 }
@@ -181,7 +185,7 @@ mod tests {
             (superstep % 100 == 0).then(|| progress.note(EventKind::Checkpoint, ""));
         }
         let history = progress.with_history(|history| history.clone()).unwrap();
-        assert!((128..=257).contains(&history.samples.len()));
+        assert!((128..=265).contains(&history.samples.len()));
         assert!(history.samples.iter().all(|sample| sample.work.messages == 3 * sample.supersteps));
         assert_eq!(history.samples.last().unwrap().work.active, 2_000_000);
         assert_eq!((history.events.len(), history.events[0].kind), (MOST_EVENTS, EventKind::Loss));

@@ -54,12 +54,12 @@ pub(crate) struct Block<'a, W> {
 }
 
 impl<W: Weight> Blocks<W> {
-    /// Groups edges into blocks of `1 << bits` vertices, for `bits` up to 16.
+    /// Groups edges into blocks of `1 << bits` vertices, for `bits` up to 16. Those at any later vertex are left out.
     pub fn group(chunks: Vec<impl Borrow<EdgeChunk> + Send>, by: End, vertices: usize, bits: u32) -> Self {
         let blocks = vertices.div_ceil(1 << bits);
         let per_run = chunks.len().div_ceil(STAGES.max(8 * rayon::current_num_threads())).max(1);
         let pass = Pass::begin(chunks.len().div_ceil(per_run));
-        let runs = chunks.into_par_iter().chunks(per_run).with_max_len(1).map(|run| Run::new(run, by, blocks, bits));
+        let runs = chunks.into_par_iter().chunks(per_run).with_max_len(1).map(|run| Run::new(run, by, vertices, bits));
         let runs: Vec<Run<W>> = runs.inspect(|_| pass.advance()).collect();
         let starts = (0..=blocks).map(|block| runs.iter().map(|run| run.starts[block]).sum()).collect();
         Self { runs, starts }
@@ -97,13 +97,14 @@ impl<W: Weight> Blocks<W> {
 }
 
 impl<W: Weight> Run<W> {
-    fn new(chunks: Vec<impl Borrow<EdgeChunk>>, by: End, blocks: usize, bits: u32) -> Self {
+    fn new(chunks: Vec<impl Borrow<EdgeChunk>>, by: End, vertices: usize, bits: u32) -> Self {
         let ends = |source, target| if by == End::Source { (source, target) } else { (target, source) };
-        let mut starts = vec![0; blocks + 1];
+        let mut starts = vec![0; vertices.div_ceil(1 << bits) + 1];
         for chunk in &chunks {
             let counts = &mut starts[..];
             chunk.borrow().for_each_directed::<()>(|source, target, ()| {
-                counts[(ends(source, target).0 >> bits) as usize] += 1;
+                let key = ends(source, target).0;
+                counts[(key as usize).min(vertices) >> bits] += usize::from((key as usize) < vertices);
             });
         }
         let mut entries = Buffer::for_edges(counts_to_starts(&mut starts));
@@ -112,6 +113,9 @@ impl<W: Weight> Run<W> {
             let (slots, cursors) = (&mut entries[..], &mut cursors[..]);
             chunk.borrow().for_each_directed(|source, target, weight| {
                 let (key, other) = ends(source, target);
+                if key as usize >= vertices {
+                    return;
+                }
                 let cursor = &mut cursors[(key >> bits) as usize];
                 prefetch(slots, *cursor + WRITE_AHEAD);
                 slots[*cursor] = Entry { other, place: (key & ((1 << bits) - 1)) as u16, weight };

@@ -215,13 +215,10 @@ impl<W: Weight> Layouts<W> {
 
     /// Of a stream that has each edge of a master, keeps only the masters' out-edges and in-edges.
     pub(crate) fn keep_only_masters(&mut self, masters: usize) {
-        let chunks = self.stream.take().unwrap_or_default().into_par_iter().with_max_len(1);
-        let at =
-            |chunk: &EdgeChunk, end: usize| chunk.filter_map(|ends| ((ends[end] as usize) < masters).then_some(ends));
-        let (outward, inward): (Vec<_>, Vec<_>) = chunks.map(|chunk| (at(&chunk, 0), at(&chunk, 1))).unzip();
+        let chunks: Vec<_> = self.stream.take().into_iter().flatten().map(Arc::new).collect();
         self.symmetric = false;
-        self.out_edges = Some(Adjacency::build(outward, End::Source, masters));
-        self.in_edges = Some(Adjacency::build(inward, End::Target, masters));
+        self.in_edges = Some(Adjacency::build(chunks.clone(), End::Target, masters));
+        self.out_edges = Some(Adjacency::build(chunks, End::Source, masters));
     }
 
     /// Drops every layout for a stream.

@@ -52,13 +52,8 @@ impl EdgeChunk {
 
     /// Replaces every endpoint `v` with `names[v]`, and leaves out the edges at one that has none.
     pub fn renamed_where(&self, names: &[Option<u32>]) -> Self {
-        self.filter_map(|[source, target]| Some([names[source as usize]?, names[target as usize]?]))
-    }
-
-    /// The edges for which `ends` gives some.
-    pub(crate) fn filter_map(&self, ends: impl Fn([u32; 2]) -> Option<[u32; 2]>) -> Self {
-        let kept = self.ends.iter().enumerate().filter_map(|(at, &old)| Some((at, ends(old)?)));
-        let (kept, ends): (Vec<usize>, Vec<[u32; 2]>) = kept.unzip();
+        let renamed = |(at, ends): (usize, &[u32; 2])| Some((at, [names[ends[0] as usize]?, names[ends[1] as usize]?]));
+        let (kept, ends): (Vec<usize>, Vec<[u32; 2]>) = self.ends.iter().enumerate().filter_map(renamed).unzip();
         let weights: Vec<f64> = kept.iter().map(|&at| self.weights.get(at)).collect();
         let (weights, records) = (Weights::of(self.weights.width(), &weights), self.records.select(kept.into_iter()));
         Self { ends: Buffer::of_edges(&ends), weights, records, both_ways: self.both_ways }

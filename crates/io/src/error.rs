@@ -53,7 +53,7 @@ pub enum Cause {
     #[error("the {0} stream is broken or cut short ({1})")]
     Compression(&'static str, std::io::Error),
     /// A file of Parquet or Arrow is damaged.
-    #[error("this is damaged or cut short, or is no Parquet or Arrow file ({0})")]
+    #[error("this is damaged or cut short, has a type that cannot be read, or is no Parquet or Arrow file ({0})")]
     Undecodable(String),
     /// Something is wrong with a row of a table that has no lines.
     #[error("row {0}: {1}")]
@@ -68,7 +68,7 @@ pub enum Cause {
     Overwrite,
     /// The bytes are not text.
     #[error(
-        "this is not UTF-8 text; name its encoding with --encoding (--vertices-encoding for a vertex table), such as windows-1252 or utf-16; or, if it is compressed, name it .gz or .zst"
+        "this is not UTF-8 text; name its encoding with --encoding (--vertices-encoding for a vertex table), such as windows-1252 or utf-16; or, if it is compressed, name it .gz or .zst, or pipe it through zcat"
     )]
     NotText,
     /// A carriage return has no line feed after it.
@@ -108,7 +108,9 @@ pub enum Cause {
     #[error("an id is empty in {0:?}; {FIX_OR_DROP}")]
     EmptyId(String),
     /// A weight is not usable.
-    #[error("expected a finite weight with no minus sign or thousands separator, found {0:?}; {FIX_OR_DROP}")]
+    #[error(
+        "expected a finite weight with no minus sign or thousands separator, and a decimal comma only between semicolons, found {0:?}; {FIX_OR_DROP}"
+    )]
     BadWeight(String),
     /// A row is not what its format allows, and the others do not depend on it.
     #[error("{0}; {FIX_OR_DROP}")]

@@ -15,7 +15,12 @@ type Shared = [Ascending; 3];
 /// Cuts a graph into the exchange's partitions, for a program with these needs. It must still be arranged.
 pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, needs: Needs) -> Result<Graph, Error> {
     let options = &CutOptions { partitions: Some(exchange.partitions()), ..options.clone() };
-    let survey = Survey::of_rows(exchange, &numbered);
+    // Sending second copies now spares the program a copy of the graph. Only a stream has the edges' records.
+    let wants_both =
+        needs.whole_masters && (needs.in_edges || needs.neighbours) && numbered.columns[1].names.is_empty();
+    let mut survey = Survey::of_rows(exchange, &numbered);
+    // A policy that was asked for keeps its formula; `auto` balances the edges that partitions will hold.
+    survey.counts_both_ends = wants_both && options.chosen()?.is_none();
     let (policy, cut) = if exchange.partitions() > 1 {
         let cut = survey.cut(survey.policy(options, needs)?, options)?;
         (cut.policy.clone(), Some(cut))
@@ -26,9 +31,6 @@ pub fn build(exchange: &Exchange, numbered: Numbered, options: &CutOptions, need
         (policy, None)
     };
     drop(survey);
-    // Sending the second copies now spares the program a copy of the graph. Only a stream has the edges' records.
-    let wants_both =
-        needs.whole_masters && (needs.in_edges || needs.neighbours) && numbered.columns[1].names.is_empty();
     let copies = if wants_both && policy.edge.keeps_at_source() { Copies::AtBothOwners } else { Copies::One };
     by_cut(exchange, numbered, cut.map(|cut| (cut, copies)), policy.name)
 }

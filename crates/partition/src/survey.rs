@@ -14,6 +14,8 @@ use crate::{Error, Numbered};
 pub struct Survey<'a> {
     pub(crate) exchange: &'a Exchange,
     pub(crate) facts: Facts,
+    /// Whether degrees ignore direction.
+    pub(crate) counts_both_ends: bool,
     pub(crate) homes: &'a Homes,
     pub(crate) shares: Vec<ShareView<'a>>,
     /// The graph, if one partition has every vertex's neighbours already.
@@ -106,7 +108,16 @@ impl<'a> Survey<'a> {
         shares: Vec<ShareView<'a>>,
         whole: Option<&'a Graph>,
     ) -> Self {
-        Self { exchange, facts, homes, shares, whole, stage: OnceLock::new(), degrees: Default::default() }
+        Self {
+            exchange,
+            facts,
+            homes,
+            shares,
+            whole,
+            counts_both_ends: false,
+            stage: OnceLock::new(),
+            degrees: Default::default(),
+        }
     }
 
     /// Each home's degrees, which stop at `u32::MAX`.
@@ -129,7 +140,7 @@ impl<'a> Survey<'a> {
                 for (position, ends) in edges.iter().enumerate() {
                     edges.get(position + AHEAD).into_iter().flatten().for_each(|&later| prefetch(degrees, later as usize));
                     add(&mut degrees[ends[end] as usize], 1);
-                    if chunk.both_ways && ends[0] != ends[1] {
+                    if (chunk.both_ways || self.counts_both_ends) && ends[0] != ends[1] {
                         add(&mut degrees[ends[1 - end] as usize], 1);
                     }
                 }

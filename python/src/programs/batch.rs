@@ -6,18 +6,18 @@ use pregolya::{
 };
 use pregolya_graph::IdList;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
 
 use super::messages::{Along, FloatMins, FloatSums, Messages, Shares, WeightedShares, WholeMins, WholeSums};
 use super::totals::{Terms, Totals};
 use super::{Program, Shared};
 use crate::errors::users;
-use crate::objects::{Object, bytes_of, items_of};
+use crate::objects::{Object, bytes_of, has_text_ids, id_of, items_of};
 
 /// The ids of a partition's masters, which are converted only for a program that looks at them.
 #[pyclass(frozen, module = "pregolya._native")]
 struct Ids {
     list: IdList,
+    as_text: bool,
     /// Whether those of the whole graph are signed integers of 64 bits.
     #[pyo3(get)]
     are_narrow: bool,
@@ -25,13 +25,8 @@ struct Ids {
 
 #[pymethods]
 impl Ids {
-    fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        match &self.list {
-            IdList::Texts(texts) => PyList::new(py, texts.iter()),
-            numbers => {
-                PyList::new(py, numbers.iter().map(|id| if let IdRef::Integer(number) = id { number } else { 0 }))
-            }
-        }
+    fn to_list<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.list.iter().map(|id| id_of(py, id, self.as_text)).collect()
     }
 }
 
@@ -53,6 +48,7 @@ pub fn run(
     let is_narrow =
         |ids: &IdList| ids.is_empty() || matches!(ids.get(ids.len() - 1), IdRef::Integer(..=0x7fff_ffff_ffff_ffff));
     let are_narrow = graph.exchange().all_reduce(ids.iter().map(is_narrow), |a, b| a && b)?;
+    let as_text = has_text_ids(graph);
     let parts = users(|py| {
         let part = |(partition, ids): (&Partition, IdList)| {
             let ordinals = bytes_of(py, &partition.masters().iter().collect::<Vec<u64>>());
@@ -61,7 +57,13 @@ pub fn run(
             program.runner.call_method1(
                 py,
                 "part",
-                (graph.facts().vertices, ordinals, degrees, weights, Ids { list: ids.unpacked(), are_narrow }),
+                (
+                    graph.facts().vertices,
+                    ordinals,
+                    degrees,
+                    weights,
+                    Ids { list: ids.unpacked(), as_text, are_narrow: are_narrow && !as_text },
+                ),
             )
         };
         graph.partitions().iter().zip(ids).map(part).collect::<PyResult<Vec<_>>>()

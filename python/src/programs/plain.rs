@@ -2,10 +2,8 @@
 
 use pregolya::command::pool;
 use pregolya::{
-    Column, EdgeValue, Engine, Graph, Id, IdRef, Master, ProgramError, Row, Scalar, Values, Vertex, VertexProgram,
-    WeightUse,
+    Column, EdgeValue, Engine, Graph, Master, ProgramError, Row, Scalar, Values, Vertex, VertexProgram, WeightUse,
 };
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde::{Deserialize, Serialize};
@@ -13,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::totals::{Terms, Totals};
 use super::{Program, Shared};
 use crate::errors::users;
-use crate::objects::Object;
+use crate::objects::{Object, has_text_ids, id_of};
 
 /// An edge's weight, or 1.
 #[derive(Clone, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -27,7 +25,8 @@ impl EdgeValue for Weight {
     }
 }
 
-struct OneByOne<'a>(&'a Program);
+/// With whether ids are strings.
+struct OneByOne<'a>(&'a Program, bool);
 
 /// Where a message goes: along the edge at this place, to this id, or else along all edges.
 #[derive(FromPyObject)]
@@ -39,13 +38,6 @@ enum Address {
 /// What a vertex has done: its value, whether it halts, its pickled messages, and what it has aggregated.
 type Done<'py> = (Py<PyAny>, bool, Vec<(Option<Address>, Vec<u8>)>, Vec<Terms<'py>>);
 
-fn id_of<'py>(py: Python<'py>, id: &Id) -> PyResult<Bound<'py, PyAny>> {
-    match id.as_ref() {
-        IdRef::Integer(number) => number.into_bound_py_any(py),
-        IdRef::Text(text) => text.into_bound_py_any(py),
-    }
-}
-
 impl VertexProgram for OneByOne<'_> {
     type Value = Object;
     type Edge = Weight;
@@ -56,8 +48,14 @@ impl VertexProgram for OneByOne<'_> {
     fn compute(&self, vertex: &mut Vertex<'_, Self>, messages: &[Vec<u8>]) {
         let (edges, seed): (Vec<_>, _) = (vertex.edges().collect(), vertex.random().bits());
         let ran = users(|py| {
-            let listed = edges.iter().map(|&edge| Ok((id_of(py, &vertex.target(edge))?, vertex[edge].0)));
-            let own = (id_of(py, &vertex.id())?, vertex.value.0.as_ref(), listed.collect::<PyResult<Vec<_>>>()?, seed);
+            let listed =
+                edges.iter().map(|&edge| Ok((id_of(py, vertex.target(edge).as_ref(), self.1)?, vertex[edge].0)));
+            let own = (
+                id_of(py, vertex.id().as_ref(), self.1)?,
+                vertex.value.0.as_ref(),
+                listed.collect::<PyResult<Vec<_>>>()?,
+                seed,
+            );
             let state = (vertex.superstep(), vertex.aggregated().to_python(py)?, &vertex.shared()[..]);
             let messages: Vec<_> = messages.iter().map(|message| PyBytes::new(py, message)).collect();
             let arguments = (own, vertex.facts().vertices, state, messages);
@@ -109,7 +107,8 @@ fn scalar(shown: Option<Shown>) -> Scalar {
 pub fn run(program: &Program, engine: &mut Engine, graph: &mut Graph) -> Result<Vec<(String, Column)>, ProgramError> {
     // Threads would only take turns at the interpreter's lock. One that stays known to Python gets it cheaply.
     let alone = pool(Some(1)).map_err(|error| ProgramError::Program(error.to_string()))?;
-    let values = alone.install(|| Python::attach(|py| py.detach(|| engine.run(graph, &OneByOne(program)))))?.values;
+    let one_by_one = OneByOne(program, has_text_ids(graph));
+    let values = alone.install(|| Python::attach(|py| py.detach(|| engine.run(graph, &one_by_one))))?.values;
     let rows = users(|py| {
         let show = |value: &Object| program.runner.call_method1(py, "show", (value.0.as_ref(),))?.extract(py);
         let rows = values

@@ -42,9 +42,16 @@ struct Filter {
     hubs: Option<(usize, Vec<Bitset>)>,
 }
 
+/// A score of 0.9 in a column of 32-bit floats is a little less than 0.9, and must still pass a threshold of 0.9.
+fn in_either_precision(threshold: f64) -> f64 {
+    let single = threshold as f32;
+    let is_the_same = single.fract() != 0.0 && single.to_string().parse() == Ok(threshold);
+    if is_the_same { threshold.min(single.into()) } else { threshold }
+}
+
 impl Filter {
     fn new(graph: &Graph, threshold: Option<f64>, max_degree: Option<u64>) -> Result<Self, Error> {
-        let (filter, exchange) = (Self { threshold, hubs: None }, graph.exchange());
+        let (filter, exchange) = (Self { threshold: threshold.map(in_either_precision), hubs: None }, graph.exchange());
         let Some(most) = max_degree else { return Ok(filter) };
         let degrees = filter.half_edges(graph, true)?;
         let (hubs, inboxes) =

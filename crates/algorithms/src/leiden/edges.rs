@@ -39,17 +39,17 @@ impl<'a, W: Weight> Edges<'a, W> {
     pub fn for_each(&self, master: u32, mut visit: impl FnMut(u32, u64)) {
         let looped = if self.ways[1].is_none() { master } else { u32::MAX };
         for links in self.links(master) {
-            for &link in links {
-                let (weight, ends) = (link.value(), 1 + u8::from(link.neighbour == looped));
-                let whole = match self.scale {
-                    Scale::Ones => ends.into(),
-                    Scale::By([a, b]) => {
-                        ((weight * a * b + 0.5) as i64 as u64).max((weight > 0.0).into()) * u64::from(ends)
-                    }
-                    // A partition's part of a loop may be a half.
-                    Scale::AsTheyAre => (weight * f64::from(ends)) as i64 as u64,
-                };
-                visit(link.neighbour, whole);
+            let edges =
+                links.iter().map(|&link| (link.neighbour, link.value(), 1 + u8::from(link.neighbour == looped)));
+            match self.scale {
+                Scale::Ones => edges.for_each(|(other, _, ends)| visit(other, ends.into())),
+                Scale::By([a, b]) => edges.for_each(|(other, weight, ends)| {
+                    visit(other, ((weight * a * b + 0.5) as i64 as u64).max((weight > 0.0).into()) * u64::from(ends))
+                }),
+                // A partition's part of a loop may be a half.
+                Scale::AsTheyAre => {
+                    edges.for_each(|(other, weight, ends)| visit(other, (weight * f64::from(ends)) as i64 as u64))
+                }
             }
         }
     }

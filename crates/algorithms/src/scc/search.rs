@@ -81,7 +81,8 @@ fn within<'a, W: Weight>(labels: &mut [u64], first: u32, lowest: &mut [u32], tar
         let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, ROOT, ROOT, targets(root), ROOT);
         lowest[root as usize] = ROOT;
         loop {
-            if let Some(&Link { neighbour, .. }) = rest.split_off_first() {
+            // Once it is known to lead outside, its other edges change nothing.
+            if let Some(&Link { neighbour, .. }) = rest.split_off_first().filter(|_| low != OUTSIDE) {
                 let other = neighbour.wrapping_sub(first);
                 if let known @ 1.. = *lowest.get(other as usize).unwrap_or(&OUTSIDE) {
                     low = low.min(known);

@@ -78,6 +78,7 @@ impl State {
             let trouble = format!("lost worker {worker} at {address}: {cause}");
             (self.say)(&trouble);
             self.progress.note(EventKind::Loss, &trouble);
+            self.progress.with_history(|history| history.lost.insert(worker));
             self.recoveries.trouble = Some(trouble);
             self.recoveries.noticed.get_or_insert(self.world.machine.now());
         }
@@ -179,7 +180,9 @@ impl State {
         }
         let Recoveries { all, open, last_place, noticed, .. } = &mut self.recoveries;
         let goal = last_place.unwrap_or((Phase::Read, 0));
-        let superstep = if open.is_some() { all.pop().map_or(0, |earlier| earlier.superstep) } else { goal.1 };
+        // A worker may miss a peer before its loss is known, and all that follows is one recovery.
+        let goes_on = open.is_some();
+        let superstep = if goes_on { all.pop().map_or(0, |earlier| earlier.superstep) } else { goal.1 };
         open.get_or_insert((noticed.unwrap_or(self.world.machine.now()), goal));
         all.push(Recovery { superstep, checkpoint, recomputed_partitions, seconds: 0.0 });
         let from =
@@ -187,7 +190,7 @@ impl State {
         let workers = self.members.joined.len().min(self.members.wanted);
         let told = format!("recovering {recomputed_partitions} of the partitions from {from}, on {workers} workers");
         (self.say)(&told);
-        self.progress.note(EventKind::Recovery, &told);
+        (!goes_on).then(|| self.progress.note(EventKind::Recovery, &told));
         Ok(())
     }
 

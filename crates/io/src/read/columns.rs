@@ -151,6 +151,16 @@ impl<'a> Chooser<'a> {
         whole.or_else(|_| given.split(',').map(|name| self.given(option, name.trim())).collect())
     }
 
+    /// Whether neither an option nor a name says where the ids are.
+    pub fn goes_by_position(&self, &Request { kind, options, .. }: &Request<'_>) -> bool {
+        let given = if kind == Kind::Edges {
+            options.src.as_ref().or(options.dst.as_ref())
+        } else {
+            options.vertices_id.as_ref()
+        };
+        given.is_none() && !names::any_usual(self.header(), kind)
+    }
+
     pub fn describe(&self, columns: &Columns) -> String {
         let [source, target] = [0, 1].map(|end| columns.of_end(end).map(|column| self.show(column)).join(" + "));
         let ends = if source == target { format!("ids in {source}") } else { format!("{source} to {target}") };
@@ -158,7 +168,12 @@ impl<'a> Chooser<'a> {
     }
 
     pub fn ends(&self, kind: Kind, options: &ReadOptions) -> Result<[usize; 2], Cause> {
-        let first = usize::from(self.is_header && self.cells.len() > kind.ids() && is_pandas_index(&self.cells[0]));
+        let first = self
+            .header()
+            .iter()
+            .take_while(|name| is_pandas_index(name))
+            .count()
+            .min(self.cells.len().saturating_sub(kind.ids()));
         if kind == Kind::Vertices {
             return Ok([self.pick("--vertices-id", &options.vertices_id, names::ID)?.unwrap_or(first); 2]);
         }
@@ -174,18 +189,23 @@ impl<'a> Chooser<'a> {
             }
             (Some(source), Some(target), _) => Ok([source, target]),
             (_, _, &[pair]) => Ok(pair),
-            (None, None, []) => {
-                match names::likely_ends(self.header()) {
-                    Some((sources, targets)) if !sources.contains(&first) || !targets.contains(&(first + 1)) => {
-                        let (source, target) = (self.show(sources[0]), self.show(targets[0]));
-                        Err(self.problem(format!("the endpoints may be {source} and {target}, not the first two columns; pass --src and --dst")))
-                    }
-                    _ if self.cells.get(1).is_some_and(|cell| cell == "->" || cell == "--") => {
-                        Err(self.problem("an arrow stands between the endpoints; pass --src 1 --dst 3".into()))
-                    }
-                    _ => Ok([first, first + 1]),
+            (None, None, []) => match names::likely_ends(self.header()) {
+                Some((sources, targets)) if !sources.contains(&first) || !targets.contains(&(first + 1)) => {
+                    let (source, target) = (self.show(sources[0]), self.show(targets[0]));
+                    Err(self.problem(format!(
+                        "the endpoints may be {source} and {target}, not the first two columns; pass --src and --dst"
+                    )))
                 }
-            }
+                _ if self.cells.len() > first + 2
+                    && columns_named(self.header(), names::ROW_NUMBER).contains(&first) =>
+                {
+                    Err(self.problem(format!("{} may only number the rows; pass --src and --dst", self.show(first))))
+                }
+                _ if self.cells.get(1).is_some_and(|cell| cell == "->" || cell == "--") => {
+                    Err(self.problem("an arrow stands between the endpoints; pass --src 1 --dst 3".into()))
+                }
+                _ => Ok([first, first + 1]),
+            },
             (None, None, _) => Err(self.problem("several pairs could be the endpoints; pass --src and --dst".into())),
             (Some(source), None, _) => Err(self.one_end(source, "source", "--dst", unasked)),
             (None, Some(target), _) => Err(self.one_end(target, "target", "--src", unasked)),
@@ -242,7 +262,7 @@ impl<'a> Chooser<'a> {
             .ok_or_else(|| self.problem(format!("{option} {given:?} is neither the name nor the position of a column")))
     }
 
-    fn problem(&self, problem: String) -> Cause {
+    pub fn problem(&self, problem: String) -> Cause {
         Cause::Columns(format!(
             "{problem} (the {} {:?})",
             if self.is_header { "columns are" } else { "first row is" },
@@ -253,5 +273,5 @@ impl<'a> Chooser<'a> {
 
 /// pandas writes its index with no name, and gives it this one when it reads and writes the file again.
 fn is_pandas_index(name: &str) -> bool {
-    name.is_empty() || name == "Unnamed: 0"
+    name.is_empty() || name.starts_with("Unnamed: 0")
 }

@@ -49,7 +49,7 @@ impl Format {
         Ok(Some(match crate::extension(path).0.as_str() {
             _ if has_zero && head.starts_with(b"PAR1") => Self::Parquet,
             _ if has_zero && (head.starts_with(b"ARROW1") || head.starts_with(&[0xff; 4])) => Self::Arrow,
-            _ if text.get(..14).is_some_and(|start| start.eq_ignore_ascii_case(b"%%MatrixMarket")) => Self::Mtx,
+            _ if has_matrix_banner(text) => Self::Mtx,
             "parquet" | "pq" => Self::Parquet,
             "arrow" | "arrows" | "feather" | "ipc" => Self::Arrow,
             "jsonl" | "ndjson" | "json" => Self::Jsonl,
@@ -62,7 +62,7 @@ impl Format {
             "xlsx" | "xls" | "ods" => return refuse("Spreadsheet", "save the sheet as CSV"),
             "orc" | "avro" => return refuse("ORC and Avro", "export the table as Parquet"),
             "zip" | "bz2" | "xz" | "tar" | "tgz" | "7z" | "lz4" | "snappy" | "deflate" => {
-                return refuse("Archives and compressions other than gzip and zstd:", "unpack this one");
+                return refuse("Apart from .gz and .zst, packed", "unpack this one");
             }
             _ if has_problem_line(text) => Self::Dimacs,
             _ if text
@@ -78,6 +78,11 @@ impl Format {
             _ => return Ok(None),
         }))
     }
+}
+
+fn has_matrix_banner(text: &[u8]) -> bool {
+    let rest = text.strip_prefix(b"%%").or(text.strip_prefix(b"%")).unwrap_or_default();
+    rest.get(..12).is_some_and(|word| word.eq_ignore_ascii_case(b"MatrixMarket"))
 }
 
 fn has_problem_line(text: &[u8]) -> bool {

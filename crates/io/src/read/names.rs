@@ -7,6 +7,7 @@ use super::options::Kind;
 pub(super) const SOURCE: &[&str] = &["src", "source", "from", "origin"];
 pub(super) const TARGET: &[&str] = &["dst", "target", "to", "destination"];
 pub(super) const WEIGHT: &[&str] = &["weight", "distance", "cost", "length"];
+pub(super) const ROW_NUMBER: &[&str] = &["index", "edge_id", "edgeid", "row_id", "rowid"];
 pub(super) const ID: &[&str] = &["id"];
 
 /// How far down a header is looked for.

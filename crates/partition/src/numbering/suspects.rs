@@ -17,23 +17,26 @@ pub(super) fn refuse_zero_bytes(exchange: &Exchange, homes: &Homes) -> Result<()
     exchange.all_reduce(found, Option::or)?.map_or(Ok(()), |id| Err(Error::ZeroInId(id)))
 }
 
-/// Fails if the ids include both an integer such as `2` and the same with a fraction of zeros, such as `2.0`.
+/// The integer that an id such as `2.0` or `1e+05` stands for, after any name of its side.
+fn integer_spelled_by(id: &str) -> Option<String> {
+    let bare = SIDES.iter().find_map(|side| id.strip_prefix(side)).unwrap_or(id);
+    let integer = match bare.as_bytes() {
+        [.., b'e' | b'E', b'+', _, _] => bare.parse::<f64>().ok()?.to_string(),
+        _ => bare.strip_suffix('0')?.trim_end_matches('0').strip_suffix('.')?.into(),
+    };
+    parse_integer(integer.as_bytes()).map(|_| format!("{}{integer}", &id[..id.len() - bare.len()]))
+}
+
+/// Fails if the ids include both an integer and the same as a float.
 pub(super) fn refuse_float_twins(exchange: &Exchange, homes: &Homes) -> Result<(), Error> {
     let suspects = exchange.each(&homes.hosted, |home| {
         let IdList::Texts(texts) = &home.ids else { return Ok::<_, Error>(Vec::new()) };
-        let floats = (0..texts.len()).map(|position| texts.get(position)).filter_map(|id| {
-            let stem = id.strip_suffix('0')?.trim_end_matches('0').strip_suffix('.')?;
-            let bare = SIDES.iter().find_map(|side| stem.strip_prefix(side)).unwrap_or(stem);
-            parse_integer(bare.as_bytes()).map(|_| (stem, id))
-        });
-        // A twin is either here or, if it sorts before this home's first id, in an earlier home.
-        let (elsewhere, mut here): (Vec<_>, Vec<_>) = floats.partition(|(stem, _)| *stem < texts.get(0));
-        here.retain(|(stem, _)| home.ids.find(stem).is_some());
-        Ok(elsewhere
-            .into_iter()
-            .chain(here.first().copied())
-            .map(|(stem, id)| (stem.to_owned(), id.to_owned()))
-            .collect())
+        let twins = texts.iter().filter_map(|id| Some((integer_spelled_by(id)?, id)));
+        // A twin that sorts among this home's ids is here or nowhere.
+        let is_ours = |(stem, _): &(String, &str)| (texts.get(0)..=texts.get(texts.len() - 1)).contains(&&**stem);
+        let (here, elsewhere): (Vec<_>, Vec<_>) = twins.partition(is_ours);
+        let found = here.into_iter().find(|(stem, _)| home.ids.find(stem).is_some());
+        Ok(elsewhere.into_iter().chain(found).map(|(stem, id)| (stem, id.to_owned())).collect())
     })?;
     let suspects = exchange.all_gather(suspects)?.concat();
     let twins =

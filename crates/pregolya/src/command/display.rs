@@ -41,7 +41,7 @@ impl Display {
 
     fn draw(&self, line: String, share: Option<f64>) {
         self.bar.set_style(style(if share.is_some() {
-            "{bar:20} [{elapsed}] {wide_msg}"
+            "[{elapsed}] {msg} {wide_bar}"
         } else {
             "{spinner} [{elapsed}] {wide_msg}"
         }));
@@ -79,7 +79,9 @@ fn style(template: &str) -> ProgressStyle {
 
 /// The text with its control characters escaped, so that an id or a file name cannot steer the terminal.
 pub(super) fn printable(text: &str) -> String {
+    let steers =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
-        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
+        .map(|letter| if steers(letter) { letter.escape_default().to_string() } else { letter.into() })
         .collect()
 }

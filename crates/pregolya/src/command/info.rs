@@ -40,19 +40,21 @@ impl InfoCommand {
     /// The command, ready to run.
     pub fn job(&self) -> Job<'_> {
         let options = &self.options;
-        let check = move || match options.output.is_some() || options.top.is_some() {
-            true => Err(ProgramError::Program("info has no rows to write; for JSON, pass --stats FILE".into()).into()),
+        let check = move || match options.output.is_some() || options.output_format.is_some() || options.top.is_some() {
+            true => Err(ProgramError::Program("info has no rows to write; for JSON, pass --stats -".into()).into()),
             false => Ok(()),
         };
-        Job::new(options, check, move |session| {
+        let job = Job::new(options, check, move |session| {
             let mut graph = session.load(Needs { weights: WeightUse::IfNamed, ..Census::NEEDS })?;
             let census = Census::of(&mut Engine::default(), &mut graph)?;
             let text =
                 [counts(graph.facts(), &census), degrees(graph.facts(), &census), footprints(&graph)?].join("\n");
             session.done.stats.census = Some(census);
             session.begin_writing();
-            session.print(&text)
-        })
+            let is_taken = options.stats.iter().chain(&options.report).any(|path| path.as_os_str() == "-");
+            if is_taken { Ok(()) } else { session.print(&text) }
+        });
+        Job { has_rows: false, ..job }
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub(super) loader: Loader,
     pub(super) more_output: Option<&'a PathBuf>,
     pub(super) program: Option<Program>,
+    /// Whether it has a result, which goes to standard output unless it has a file.
+    pub(super) has_rows: bool,
     /// Refuses what it can before any input is read.
     pub(super) check: Check<'a>,
     pub(super) work: Work<'a>,
@@ -40,7 +42,7 @@ impl<'a> Job<'a> {
         work: impl Fn(&mut Session<'_>) -> Result<(), Error> + Sync + 'a,
     ) -> Self {
         let (check, work) = (Box::new(check), Box::new(work));
-        Self { options, loader: options.loader.clone(), more_output: None, program: None, check, work }
+        Self { options, loader: options.loader.clone(), more_output: None, program: None, has_rows: true, check, work }
     }
 
     /// Runs it here, or in every process of the run. Messages go to standard error, and Ctrl-C ends the process.
@@ -60,7 +62,8 @@ impl<'a> Job<'a> {
             voice.fail(&shortage);
             std::process::exit(1);
         });
-        let outcome = self.check(true).and_then(|()| pool(running.threads)?.install(|| self.lead(progress, &display)));
+        let outcome =
+            self.check(self.has_rows).and_then(|()| pool(running.threads)?.install(|| self.lead(progress, &display)));
         display.clear();
         outcome.as_ref().err().iter().for_each(|error| display.fail(&error.to_string()));
         ExitCode::from(u8::from(outcome.is_err()))
@@ -113,26 +116,32 @@ impl<'a> Job<'a> {
         Ok(finished)
     }
 
-    fn circumstances(&self, finished: &Finished) -> Circumstances {
-        Circumstances {
-            recovering: finished.stats.recoveries.iter().fold(0.0, |sum, recovery| sum + recovery.seconds),
-            could_be_prepared: finished.has_read_rows && self.program.is_some(),
-            writes_all_rows: self.program.is_some() && self.options.top.is_none(),
-        }
+    fn circumstances<'f>(&self, finished: &'f Finished) -> Circumstances<'f> {
+        let could_be_prepared = finished.has_read_rows && self.program.is_some();
+        Circumstances { stats: &finished.stats, could_be_prepared, picturing: finished.picturing }
     }
 
     /// `prints` says that a result with no file goes to standard output.
     pub(super) fn check(&self, prints: bool) -> Result<(), Error> {
         let options = self.options;
         if let Some(other) = options.more_files.first() {
-            let advice =
-                "to read several files, name their folder or put their glob in quotes; a result's name follows -o";
+            let advice = match options.status.as_deref() {
+                Some("0") => "the address of the page follows --status=, with no space",
+                _ => "to read several files, name their folder or put their glob in quotes; a result's name follows -o",
+            };
             return Err(Cause::Unsupported(format!("there is an input already; {advice}")).in_file(other).into());
         }
         options.running.check()?;
         options.loader.cut.check()?;
         (self.check)()?;
         let others = self.more_output.into_iter().chain(&options.stats).chain(&options.report);
+        if let Some(folder) =
+            options.stats.iter().chain(&options.report).find(|path| path.to_string_lossy().ends_with('/'))
+        {
+            return Err(Cause::Unsupported("statistics and reports are single files; name one".into())
+                .in_file(folder)
+                .into());
+        }
         let on_standard_output = others.clone().filter(|path| path.as_os_str() == "-").count();
         if on_standard_output + usize::from(prints && options.output_file().is_none()) > 1 {
             return Err(ProgramError::Program(

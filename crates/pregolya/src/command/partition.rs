@@ -1,11 +1,12 @@
 //! The command that cuts a graph and measures the cut.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 use pregolya_exchange::Pass;
 use pregolya_io::{Cause, Output};
 use serde::{Deserialize, Serialize};
@@ -165,21 +166,21 @@ fn compare(survey: &Survey<'_>, options: &CutOptions, chosen: &Policy) -> Result
     let mut policies = built_in.collect::<Result<Vec<_>, _>>()?;
     policies.extend(options.rules.clone());
     let pass = Pass::begin(policies.len());
-    let row = |policy: Policy| {
+    let row = |policy: Policy| -> Result<_, Error> {
         let start = Instant::now();
         let (cut, seconds) = (survey.cut(policy, options)?, start.elapsed().as_secs_f64());
         let figures = measures(survey.quality(&cut)?).into_iter().chain([seconds]);
         pass.advance();
         Ok((cut.policy.name.clone(), figures.map(|figure| (figure, format!("{figure:.3}"))).collect()))
     };
+    // The slow master rules are spread over the pass, so that its pace tells the time that is left.
+    let turns = policies.into_iter().enumerate().sorted_by_key(|(place, _)| place % EDGE_RULES.len());
+    let rows = turns.map(|(place, policy)| Ok((place, row(policy)?))).collect::<Result<BTreeMap<_, _>, Error>>()?;
+    let choice = if options.rules.is_none() { format!("; auto picks {}", chosen.name) } else { String::new() };
     Ok(Picture {
-        title: format!(
-            "Policies for {} partitions, where less is better; the choice is {}",
-            options.count(),
-            chosen.name
-        ),
+        title: format!("Policies for {} partitions, where less is better{choice}", options.count()),
         columns: [&["policy"], &MEASURES[..], &["seconds"]].concat().into_iter().map(String::from).collect(),
-        rows: policies.into_iter().map(row).collect::<Result<_, Error>>()?,
+        rows: rows.into_values().collect(),
     })
 }
 

@@ -56,6 +56,7 @@ pub(super) struct Finished {
     pub files: Vec<Output>,
     pub stats: Stats,
     pub has_read_rows: bool,
+    pub picturing: f64,
     /// For a caller.
     pub rows: Option<Rows>,
     pub text: String,
@@ -89,6 +90,7 @@ impl<'a> Session<'a> {
     /// Loads the graph, says how it was read, and starts the clock of computing.
     pub fn load(&mut self, needs: Needs) -> Result<Lent<'a>, Error> {
         let (mut loader, Setting { kept, frames, .. }) = (self.loader.clone(), self.setting);
+        self.exchange.progress().begin(Phase::Read, None);
         let weights_named = loader.input.weight.is_some();
         if needs.weights == WeightUse::Ignored && weights_named && kept.is_none() {
             self.say("--weight has no effect here: this run counts all edges the same");
@@ -153,7 +155,9 @@ impl<'a> Session<'a> {
     ) -> Result<(), Error> {
         let Options { output, output_format, top, .. } = self.options;
         if self.options.report.is_some() {
-            let pictures = table.gathered(|whole| Picture::of_result(whole, summary))?;
+            let start = Instant::now();
+            let pictures = table.gathered(|whole| Picture::of_result(whole, table.places(), summary))?;
+            self.done.picturing = start.elapsed().as_secs_f64();
             pictures.into_iter().flatten().for_each(|picture| self.show(picture));
         }
         self.exchange.progress().begin(Phase::Write, Some(table.rows()));

@@ -12,12 +12,21 @@ use crate::partition::owners::Cartesian;
 const SHOWN_ROWS: usize = 10;
 const SHOWN_CHARACTERS: usize = 60;
 
+/// Such as "1 community" and "2,000 communities". A name such as `component_0.9` has its noun first.
+pub(super) fn counted(count: u64, name: &str) -> String {
+    let (noun, rest) = name.split_at(name.find('_').unwrap_or(name.len()));
+    let noun = match noun {
+        _ if count == 1 => noun.into(),
+        "vertex" => "vertices".into(),
+        _ => noun.strip_suffix('y').map_or(format!("{noun}s"), |stem| format!("{stem}ies")),
+    };
+    format!("{} {noun}{rest}", HumanCount(count))
+}
+
 pub(super) fn of_input(description: &str, facts: &Facts) -> String {
     let direction = if facts.undirected { "undirected" } else { "directed" };
     let ids = if facts.text_ids { "text" } else { "integer" };
-    let count =
-        |count: u64, one: &str, many: &str| format!("{} {}", HumanCount(count), if count == 1 { one } else { many });
-    let (vertices, edges) = (count(facts.vertices, "vertex", "vertices"), count(facts.edges, "edge", "edges"));
+    let (vertices, edges) = (counted(facts.vertices, "vertex"), counted(facts.edges, "edge"));
     format!("read {description}: {direction}, {vertices} with {ids} ids, {edges}")
 }
 
@@ -26,23 +35,14 @@ fn top(table: &Table<'_>, summary: Summary, count: usize) -> Result<(String, Tab
     let rows = HumanCount(table.rows());
     Ok(match (summary, table.columns().get(1)) {
         (Summary::Largest, Some(name)) => {
-            let (largest, counted) = table.largest(count)?;
-            let part = if counted == table.rows() {
-                String::new()
-            } else {
-                format!(", {} with a {name}", HumanCount(counted))
-            };
+            let (largest, valued) = table.largest(count)?;
+            let part =
+                if valued == table.rows() { String::new() } else { format!(", {} with a {name}", HumanCount(valued)) };
             (format!("{rows} vertices{part}. The largest:"), largest)
         }
         (Summary::Groups, Some(name)) => {
             let (largest, sizes) = table.groups(count)?;
-            let counted = sizes.len() as u64;
-            let plural = if counted == 1 {
-                name.clone()
-            } else {
-                name.strip_suffix('y').map_or(format!("{name}s"), |stem| format!("{stem}ies"))
-            };
-            (format!("{} {plural}. The largest:", HumanCount(counted)), largest)
+            (format!("{}. The largest:", counted(sizes.len() as u64, name)), largest)
         }
         _ => (format!("{rows} rows. The first:"), table.first(count)?),
     })

@@ -187,6 +187,30 @@ fn what_only_a_late_row_shows_is_refused_too() {
     assert_eq!(components(&named_id.with(|options| options.vertices_header = true)), "ID,ID ann,ID");
 }
 
+#[test]
+fn what_r_pandas_and_networkx_write_is_read_or_refused() {
+    for (name, text, mention) in [
+        ("e.txt", "from to\n1 10 20\n2 20 30\n", "e.txt:2: expected 2 fields"),
+        ("e.txt", "protein1 protein2 score\nA B 100\nB C 200\n", "--header"),
+        ("e.csv", "edge_id,u,v\n0,10,20\n", "number the rows"),
+        ("e.csv", "from,to\n1,100000\n1e+05,2\n", "1e+05"),
+        ("e.tsv", "% bip unweighted\n1\t1\n", "--bipartite"),
+    ] {
+        assert_refused(&Files::new(name, text), &Components::default(), &[mention]);
+    }
+    let words = || Files::new("e.csv", "word1,word2\nwent,back\nfrom,to\n");
+    assert_refused(&words().with(|options| options.header = true), &Components::default(), &["e.csv:3", "--src"]);
+    let named = words().with(|options| (options.src, options.dst) = (Some("word1".into()), Some("word2".into())));
+    assert_eq!(components(&named), "back,back from,from to,from went,back");
+    for (name, text) in [
+        ("e.csv", ",Unnamed: 0,u,v\n0,0,1,2\n"),
+        ("e.edgelist", "1 2 {'weight': 1, 'c': 2}\n"),
+        ("e.txt", "%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 5\n"),
+    ] {
+        assert_eq!(components(&Files::new(name, text)), "1,1 2,1", "{text}");
+    }
+}
+
 /// `FUZZ_ROUNDS` makes it go on for longer, and `SEED` with other damage.
 #[test]
 fn no_damage_makes_a_reader_panic_or_read_differently_on_another_cut() {

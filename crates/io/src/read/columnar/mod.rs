@@ -17,6 +17,7 @@ use rayon::prelude::*;
 pub use self::frame::Frame;
 use super::Format;
 use super::columns::{Chooser, Columns};
+use super::options::Kind;
 use super::part::{Part, Request, Scanned, Understood};
 use super::scan::owners;
 use super::source::Source;
@@ -31,6 +32,11 @@ const LARGE_BATCH: usize = 1 << 20;
 /// A table in groups of rows that can each be decoded alone.
 trait Groups: Send + Sync {
     fn schema(&self) -> &SchemaRef;
+
+    /// The JSON that pandas adds.
+    fn note_of_pandas(&self) -> Option<&String> {
+        self.schema().metadata().get("pandas")
+    }
 
     /// The rows and the stored bytes of each.
     fn sizes(&self) -> Vec<(u64, u64)>;
@@ -77,6 +83,12 @@ fn undecodable(error: impl ToString) -> Cause {
     Cause::Undecodable(error.to_string())
 }
 
+fn named_index(note: &str) -> Option<String> {
+    let note: serde_json::Value = serde_json::from_str(note).ok()?;
+    let mut names = note["index_columns"].as_array()?.iter().filter_map(|column| column.as_str());
+    names.find(|name| !name.starts_with("__index_level_")).map(String::from)
+}
+
 impl Columnar {
     fn plan(
         request: &Request<'_>,
@@ -88,6 +100,14 @@ impl Columnar {
         let names = fields.iter().map(|field| field.name().clone()).collect_vec();
         let chooser = Chooser::of_names(&names);
         let chosen = chooser.choose(request, false)?;
+        if let Some(index) =
+            groups.note_of_pandas().and_then(|note| named_index(note)).filter(|_| chooser.goes_by_position(request))
+        {
+            let options = if request.kind == Kind::Edges { "--src and --dst" } else { "--vertices-id" };
+            return Err(chooser.problem(format!(
+                "pandas puts its index {index:?} last, so the ids may not come first; pass {options}"
+            )));
+        }
         let has_rows = groups.sizes().iter().any(|&(rows, _)| rows > 0);
         // A frame with no rows often has no types either.
         let id_type = |column: usize| {

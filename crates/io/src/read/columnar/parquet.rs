@@ -45,6 +45,11 @@ impl Groups for ParquetFile {
         self.metadata.schema()
     }
 
+    fn note_of_pandas(&self) -> Option<&String> {
+        let notes = self.metadata.metadata().file_metadata().key_value_metadata()?;
+        notes.iter().find(|note| note.key == "pandas")?.value.as_ref()
+    }
+
     fn sizes(&self) -> Vec<(u64, u64)> {
         let groups = self.metadata.metadata().row_groups().iter();
         let bytes = |group: &parquet::file::metadata::RowGroupMetaData| {

@@ -63,15 +63,20 @@ impl Dialect {
         let opening = comments.iter().map(|line| String::from_utf8_lossy(line).to_lowercase()).collect_vec();
         let banner = opening.first().and_then(|line| line.strip_prefix('%')).unwrap_or_default();
         let banner = banner.split([' ', '\t', ',', '\r', '\n']).filter(|word| !word.is_empty()).collect_vec();
+        let has_banner = matches!(banner.first(), Some(&("sym" | "asym" | "bip")));
         let format = options.format.unwrap_or(match extension.as_str() {
             "csv" | "tsv" => Format::Csv,
-            _ if matches!(banner.first(), Some(&("sym" | "asym" | "bip"))) => Format::Konect,
+            _ if has_banner => Format::Konect,
             "txt" | "el" | "wel" | "e" | "v" => Format::Text,
+            // NetworkX ends a row with a dictionary.
+            _ if first_row.ends_with(b"}") && memchr::memmem::find(first_row, b" {'").is_some() => Format::Text,
             _ if first_row.contains(&b',') => Format::Csv,
             _ if !first_row.iter().any(u8::is_ascii_whitespace) && looks_like_csv(first_row, kind) => Format::Csv,
             _ => Format::Text,
         });
-        let konect = |word: usize| banner.get(word).copied().filter(|_| format == Format::Konect);
+        let konect = |word: usize| {
+            banner.get(word).copied().filter(|_| format == Format::Konect || has_banner && options.format.is_none())
+        };
         if konect(0) == Some("bip") && !bipartite {
             return fail(0, Cause::TwoSided);
         }

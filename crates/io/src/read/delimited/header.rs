@@ -33,7 +33,7 @@ impl FirstRow {
 }
 
 /// How many rows at the top are a title: they do not fill a row of the table, and a header follows. If they could be
-/// rows and `said` does not say whether there is a header, the error is the row that may be one.
+/// rows and `given` does not name the header's columns, the error is the row that may be one.
 pub(super) fn title_rows(
     rows: &[SampleRow],
     dialect: &Dialect,
@@ -43,13 +43,12 @@ pub(super) fn title_rows(
 ) -> Result<usize, usize> {
     let filled = |row: &SampleRow| row.cells.iter().filter(|cell| !cell.is_empty()).count();
     let is_remark = |row: &SampleRow| row.cells[0].starts_with(['#', '%']) || row.cells[0].starts_with("sep=");
-    let named = |row: &SampleRow| {
-        names::all_usual(&row.cells, kind) || !given.is_empty() && given.iter().all(|name| has_name(row, name))
-    };
-    if let Some(header) = rows.iter().take(MAX_TITLE_ROWS).position(named).filter(|_| said != Some(false)) {
+    let named = |row: &SampleRow| !given.is_empty() && given.iter().all(|name| has_name(row, name));
+    let header = rows.iter().take(MAX_TITLE_ROWS).position(|row| named(row) || names::all_usual(&row.cells, kind));
+    if let Some(header) = header.filter(|_| said != Some(false)) {
         let width = rows[header].cells.len();
         let is_title = |row: &SampleRow| filled(row) < width.min(2) || row.cells.len() != width || is_remark(row);
-        let sure = said.is_some() && kind == Kind::Edges || rows[..header].iter().all(is_title);
+        let sure = named(&rows[header]) && kind == Kind::Edges || rows[..header].iter().all(is_title);
         // A vertex may well be called "id".
         match (sure, kind) {
             (true, _) => return Ok(header),
@@ -97,6 +96,7 @@ pub(super) fn judge(
     let integers = given.is_empty() && id_columns.iter().all(is_integer);
     if dialect.format != Format::Csv {
         let suspect = rows.len() > CONVINCING_ROWS && text_above_numbers(rows, dialect).all(|is| is)
+            || !integers && text_above_numbers(rows, dialect).skip(kind.ids()).any(|is| is)
             || names::likely_ends(cells).is_some();
         return match (given.is_empty(), suspect) {
             (false, _) => FirstRow::Header,

@@ -81,6 +81,8 @@ impl Parser<'_, '_> {
             Format::Csv => fields.len() == *width,
             // KONECT leaves out the trailing columns of some rows.
             Format::Konect => columns.of_ids().chain(columns.weight).all(|column| column < fields.len()),
+            // R writes the names of rows, and no name for their column.
+            _ if self.plan.has_header => fields.len() == *width,
             _ => fields.len() >= *width,
         };
         if !fits {

@@ -82,15 +82,13 @@ impl<'a> Planner<'a> {
     fn plan_rows(&self, text: Text<'_>, mut dialect: Dialect, rows: &[SampleRow]) -> Result<Plan, Failure> {
         let kind = self.request.kind;
         let given = self.given_names();
-        let unsettled = |row: &SampleRow| {
-            let cause = Cause::HeaderUnsettled {
-                row: excerpt(&text.bytes[row.start..row.end]),
-                options: kind.header_options(),
-            };
+        let unsettled = |row: &SampleRow, options| {
+            let cause = Cause::HeaderUnsettled { row: excerpt(&text.bytes[row.start..row.end]), options };
             (place(text, row.start), cause)
         };
         let title = header::title_rows(rows, &dialect, kind, &given, self.said.header);
-        let title = title.map_err(|row| unsettled(&rows[row]))?;
+        let title =
+            title.map_err(|row| unsettled(&rows[row], "the names in the header to --src and --dst, or --no-header"))?;
         let rows = &rows[title..];
         let Some(first) = rows.first() else {
             return Ok(Plan {
@@ -114,14 +112,11 @@ impl<'a> Planner<'a> {
             return Err((start, Cause::Columns(problem)));
         }
         if first.cells.len() < kind.ids() {
-            return Err((
-                start,
-                Cause::FieldCount { expected: kind.ids(), found: first.cells.len(), row: excerpt(row) },
-            ));
+            return Err((start, Cause::Malformed(format!("expected 2 fields, found 1 in {:?}", excerpt(row)))));
         }
         let first_row = self.first_row(rows, row, &dialect, &given);
         if first_row == FirstRow::Unsettled {
-            return Err(unsettled(first));
+            return Err(unsettled(first, kind.header_options()));
         }
         let chooser = Chooser { cells: &first.cells, is_header: first_row.names_columns() };
         let third_is_weight = match dialect.format {

@@ -35,7 +35,13 @@ impl Value<'_> {
     pub fn id(&self) -> Result<&[u8], Cause> {
         match self {
             Self::Other(text) if !text.strip_prefix(b"-").unwrap_or(text).iter().all(u8::is_ascii_digit) => {
-                Err(Cause::BadRow(format!("expected an integer or a string for an id, found {}", excerpt(text))))
+                let problem = format!("expected an integer or a string for an id, found {}", excerpt(text));
+                // pandas writes a whole column as floats if one id is missing, so dropping would leave no row.
+                Err(if text.ends_with(b".0") {
+                    Cause::Columns(problem + "; cast its column to integers")
+                } else {
+                    Cause::BadRow(problem)
+                })
             }
             _ => Ok(self.text()),
         }

@@ -24,14 +24,16 @@ pub(super) fn short(number: f64) -> String {
 
 /// Values by seconds. Those that span many powers of ten get a logarithmic scale, on which convergence is a straight line.
 pub(super) fn over_time(points: &[(f64, f64)]) -> Option<String> {
-    let points: Vec<_> = points.iter().copied().filter(|point| point.1.abs() < 1e300).collect();
+    let mut points: Vec<_> = points.iter().copied().filter(|point| point.1.abs() < 1e300).collect();
     let (start, end) = (points.first()?.0, points.last()?.0);
     let (least, most) =
         points.iter().fold((f64::MAX, f64::MIN), |(least, most), point| (least.min(point.1), most.max(point.1)));
-    let is_wide = least > 0.0 && most / least > 1e3;
+    let least_positive = points.iter().map(|point| point.1).filter(|&value| value > 0.0).fold(f64::MAX, f64::min);
+    let is_wide = least >= 0.0 && most / least_positive > 1e3;
+    points.retain(|point| !is_wide || point.1 > 0.0);
     let scaled = |value: f64| if is_wide { value.log10() } else { value };
     let (low, high) = if is_wide {
-        (scaled(least).floor(), scaled(most).ceil())
+        (scaled(least_positive).floor(), scaled(most).ceil())
     } else {
         (least.min(0.0) * 1.05, most.max(0.0) * 1.05)
     };
@@ -41,9 +43,12 @@ pub(super) fn over_time(points: &[(f64, f64)]) -> Option<String> {
     let mut builder = ChartBuilder::on(&area);
     builder.margin_top(8).margin_right(18).x_label_area_size(22).y_label_area_size(50);
     let mut chart =
-        builder.build_cartesian_2d(start..end.max(start + 1e-3), low..if high > low { high } else { 1.0 }).ok()?;
+        builder.build_cartesian_2d(start..end.max(start + 1e-5), low..if high > low { high } else { 1.0 }).ok()?;
     let (of_time, of_value) = (
-        |seconds: &f64| format!("{} s", (seconds * 1e4).round() / 1e4),
+        |seconds: &f64| match (seconds * 1e6).round() {
+            micros if end < 0.1 => format!("{} ms", micros / 1e3),
+            micros => format!("{} s", micros / 1e6),
+        },
         |value: &f64| short(if is_wide { 10f64.powf(*value) } else { *value }),
     );
     let mut mesh = chart.configure_mesh();

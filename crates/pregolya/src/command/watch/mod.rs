@@ -15,6 +15,7 @@ use pregolya_exchange::{History, Progress, lock};
 pub(super) use self::picture::Picture;
 use self::server::Server;
 pub(super) use self::verdict::Circumstances;
+use super::display::printable;
 use super::options::Options;
 use super::outlook::Outlook;
 use crate::Error;
@@ -58,9 +59,9 @@ impl Watch {
     }
 
     pub fn tell(&self, line: &str) {
-        let mut lines = lock(&self.board.lines);
-        if !lines.iter().any(|told| told == line) {
-            lines.push(line.into());
+        let (mut lines, line) = (lock(&self.board.lines), printable(line));
+        if !lines.contains(&line) {
+            lines.push(line);
         }
     }
 
@@ -72,7 +73,7 @@ impl Watch {
     }
 
     /// Stops the clock, and gives the report.
-    pub fn finish(&self, circumstances: Circumstances) -> String {
+    pub fn finish(&self, circumstances: Circumstances<'_>) -> String {
         self.board.progress.with_history(History::end);
         self.board.verdict.get_or_init(|| verdict::of(&self.board.history(), circumstances));
         page::whole(&self.board, false).into_string()

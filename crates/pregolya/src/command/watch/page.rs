@@ -1,6 +1,6 @@
 //! The page itself. All of the user's text goes through the template, which escapes it.
 
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::HumanBytes;
 use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use pregolya_exchange::{EventKind, History, Phase, Sample, lock};
@@ -38,7 +38,7 @@ pub(super) fn body(board: &Board) -> Markup {
     html! {
         h1 { (board.title) }
         @if let Some(verdict) = board.verdict.get() {
-            p #state { "Finished in " (short(history.seconds())) " s and " (HumanCount(board.progress.supersteps())) " supersteps. " (verdict) }
+            p #state { (verdict) }
         } @else {
             p #state { (format!("{:.0} s", history.seconds())) " · " (state) }
             progress value=[share] {}
@@ -66,7 +66,7 @@ fn class_of(kind: EventKind) -> &'static str {
 }
 
 fn time_line(history: &History) -> Markup {
-    let (whole, events) = (history.seconds(), &history.events);
+    let (whole, events, starting) = (history.seconds(), &history.events, verdict::starting(history));
     let last_checkpoint = events.iter().rposition(|event| event.kind == EventKind::Checkpoint);
     let listed = events
         .iter()
@@ -75,14 +75,15 @@ fn time_line(history: &History) -> Markup {
     html! {
         section .wide {
             h2 { "Time line" }
-            div .line {
+            div .line .starting {
                 @for (phase, start, end) in history.spans() {
                     span .(phase.name()) style={ "left:" (percent(start, whole)) ";width:" (percent(end - start, whole)) } {}
                 }
                 @for event in events { b .(class_of(event.kind)) title=(event.text) style={ "left:" (percent(event.seconds, whole)) } {} }
             }
             div .key {
-                @for phase in Phase::ALL { span { i .(phase.name()) {} (phase.name()) " " (format!("{:.2} s", verdict::seconds_in(history, phase))) } }
+                @if starting > whole / 50.0 { span { i .starting {} "starting " (short(starting)) " s" } }
+                @for phase in Phase::ALL { span { i .(phase.name()) {} (phase.name()) " " (short(verdict::seconds_in(history, phase))) " s" } }
                 @for (&kind, count) in &history.counts { span { i .(class_of(kind)) {} (class_of(kind)) " × " (count) } }
             }
             ul #events {
@@ -146,15 +147,14 @@ fn series(samples: &[Sample]) -> Markup {
 }
 
 fn workers(history: &History) -> Markup {
-    let (time, size) = (
-        |seconds: f64| (seconds, format!("{seconds:.2} s")),
-        |bytes: u64| (bytes as f64, HumanBytes(bytes).to_string()),
-    );
+    let (time, size) =
+        (|seconds: f64| (seconds, short(seconds) + " s"), |bytes: u64| (bytes as f64, HumanBytes(bytes).to_string()));
     let mut rows = history
         .workers
         .iter()
         .map(|(worker, vitals)| {
-            (worker.to_string(), vec![time(vitals.working), time(vitals.waiting), size(vitals.memory)])
+            let name = if history.lost.contains(worker) { format!("{worker} (lost)") } else { worker.to_string() };
+            (name, vec![time(vitals.working), time(vitals.waiting), size(vitals.memory)])
         })
         .collect_vec();
     if rows.is_empty() {

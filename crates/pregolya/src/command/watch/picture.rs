@@ -6,10 +6,11 @@ use pregolya_io::{Cell, Error, Table};
 
 use super::charts::short;
 use crate::algorithms::Degrees;
-use crate::command::summary::shown;
+use crate::command::summary::{self, shown};
 use crate::{Facts, Summary};
 
 const SHOWN_ROWS: usize = 15;
+const LONGEST_PATH: usize = 1000;
 
 pub(in crate::command) struct Picture {
     pub title: String,
@@ -43,8 +44,11 @@ impl Picture {
     }
 
     /// The most telling rows of a table that is all in this process, and how its first values are spread.
-    pub fn of_result(table: &Table<'_>, summary: Summary) -> Result<Vec<Self>, Error> {
+    pub fn of_result(table: &Table<'_>, places: Option<usize>, summary: Summary) -> Result<Vec<Self>, Error> {
         let Some(name) = table.columns().get(1).filter(|name| !name.is_empty()) else { return Ok(Vec::new()) };
+        if let Some(places) = places {
+            return Ok(vec![Self::of_rows("The path".into(), &table.chosen(places)?.first(LONGEST_PATH)?)?]);
+        }
         if summary != Summary::Groups {
             let largest = Self::of_rows(format!("Largest by {name}"), &table.largest(SHOWN_ROWS)?.0)?;
             return Ok([largest, Self::of_spread(table, name)?]
@@ -55,7 +59,7 @@ impl Picture {
         let ((largest, all), mut sizes) = (table.groups(SHOWN_ROWS)?, Degrees::default());
         all.iter().for_each(|&size| sizes.count(size));
         Ok(vec![
-            Self::of_rows(format!("Largest of {} by {name}", HumanCount(all.len() as u64)), &largest)?,
+            Self::of_rows(format!("The largest of {}", summary::counted(all.len() as u64, name)), &largest)?,
             Self::of_histogram("Sizes", ["vertices", "groups"], &sizes),
         ])
     }
