@@ -106,3 +106,8 @@ def test_top_rows_and_columns_of_the_vertex_table(workers):
     assert run(f"components {common} --top 5") == b"component,vertices\na,4\ne,2\n"
     assert "no path" in refusal(f"bfs {common} --source a --target f")
     assert '"height"' in refusal(f"kcore {common} --keep height")
+
+
+def test_leiden_has_one_answer_on_a_graph_that_it_takes_for_large():
+    write_graph("edges.csv", 100_000, 270_000)
+    assert run("leiden edges.csv") == run("leiden edges.csv --workers 2")

@@ -183,6 +183,18 @@ def test_a_graph_does_not_follow_changes_to_its_input():
     assert [graph.bfs(1, partitions=2).to_dict() for graph in graphs] == [{1: 0, 2: 1, 3: 2}] * 3
 
 
+def test_a_graph_that_has_its_edges_at_both_ends_serves_every_program():
+    ends = np.random.default_rng(1).integers(0, 300, (900, 3))
+    vertices = {"id": np.arange(300), "name": np.arange(300)}
+    whole, cut = Graph(ends, vertices), Graph(ends, vertices, partitions=3)
+    for run in (Graph.pagerank, Graph.components, Graph.scc, Graph.cdlp, Graph.sssp):
+        # Keeping a column loads the graph again, for the needs of that algorithm.
+        cut.close()
+        cut.kcore(keep="name")
+        settings = {Graph.cdlp: {"iterations": 3}, Graph.sssp: {"source": 1}}.get(run, {})
+        assert run(cut, **settings).to_arrow() == run(whole, **settings).to_arrow()
+
+
 def test_a_forked_process_leaves_the_workers_to_its_parent(way):
     with Graph([(1, 2)], **way) as graph:
         child = multiprocessing.get_context("fork").Process(target=graph.close)

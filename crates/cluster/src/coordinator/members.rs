@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use crate::launch::Launcher;
+use crate::launch::{KILLED, Launcher};
 use crate::protocol::{Frame, Job, Message, WorkerId};
 use crate::{Error, Invitation};
 
@@ -134,7 +134,8 @@ impl Members {
         let end = ticket.and_then(|ticket| self.launcher.stop(ticket));
         Some((
             address,
-            end.filter(|_| cause.kind() == io::ErrorKind::ConnectionReset).unwrap_or_else(|| cause.to_string()),
+            end.filter(|end| end != KILLED || cause.kind() == io::ErrorKind::ConnectionReset)
+                .unwrap_or_else(|| cause.to_string()),
         ))
     }
 

@@ -74,6 +74,8 @@ impl Recoveries {
 impl State {
     pub(super) fn lose(&mut self, worker: WorkerId, cause: &io::Error) {
         let lost = self.members.remove(worker, cause);
+        // Having missed it must not count against another.
+        self.recoveries.suspects.retain(|&(reporter, other)| reporter != worker && other != worker);
         if let Some((address, cause)) = lost.filter(|_| self.table.seats.iter().any(|seat| seat.worker == worker)) {
             let trouble = format!("lost worker {worker} at {address}: {cause}");
             (self.say)(&trouble);

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, ExitStatus, Stdio};
 
-use super::{Launcher, OUT_OF_MEMORY, SECRET_VARIABLE, arguments, executable};
+use super::{KILLED, Launcher, OUT_OF_MEMORY, SECRET_VARIABLE, arguments, executable};
 use crate::Invitation;
 
 /// Workers on this machine. Each ends by itself when its coordinator is gone.
@@ -25,7 +25,7 @@ impl Children {
 
 fn describe(status: ExitStatus) -> String {
     if status.signal() == Some(9) {
-        "it was killed, perhaps for lack of memory".into()
+        KILLED.into()
     } else if status.code() == Some(OUT_OF_MEMORY) {
         "it ran out of memory".into()
     } else {

@@ -41,6 +41,9 @@ pub trait Launcher: Send {
     fn advice(&self) -> String;
 }
 
+/// How a worker ends that is stopped, by its launcher or by the system.
+pub(crate) const KILLED: &str = "it was killed, perhaps for lack of memory";
+
 /// Workers that something else starts, such as Slurm or Kubernetes. Those beyond the wanted number stand by.
 pub struct Joining;
 

@@ -97,9 +97,11 @@ fn json_is_read_however_it_is_spaced_ordered_and_escaped() {
     assert_refused(&giraph, &Components::default(), &["--format giraph-json"]);
     let giraph = giraph.with(|options| options.format = Some(Format::GiraphJson));
     assert_eq!(outcome(&giraph, &Sssp::from(["1"])).unwrap(), "id,distance\n1,0.0\n2,1.5\n7,\nx,3.5\n");
+    let floats = Files::new("e.jsonl", "{\"src\":1,\"dst\":2.0}\n").with(|options| options.drop_bad_rows = true);
+    assert_refused(&floats, &Components::default(), &["e.jsonl:1:", "cast its column"]);
     for (second, mention) in [
         ("{\"src\":1}", "id is empty"),
-        ("{\"src\":1,\"dst\":2.0}", "integer or a string"),
+        ("{\"src\":1,\"dst\":2.5}", "integer or a string"),
         ("{\"src\":1,\"dst\":\"2}", "JSON value"),
         ("{\"src\":1,\"dst\":[2,\n3]}", "JSON value"),
         ("{\"src\":1,\"dst\":2}{\"src\":2,\"dst\":3}", "end of the line"),

@@ -104,7 +104,7 @@ fn what_is_wrong_or_ambiguous_is_refused_with_its_place() {
         ("e.txt", b"# note\r1 2\r3 4\r", &["e.txt:1:", "carriage return"]),
         ("e.csv", b"src,dst\n1,2\nsrc,dst\n", &["e.csv:3:", "comes again"]),
         ("e.csv", b"id,source_id,target_id\n1,10,20\n", &["\"source_id\"", "--src"]),
-        ("e.csv", b"Report,2024\nfrom,to\na,b\n", &["e.csv:2:", "--header"]),
+        ("e.csv", b"Report,2024\nfrom,to\na,b\n", &["e.csv:2:", "--src and --dst"]),
         ("e.csv", b"alice,bob,NA\nbob,carol,2\n", &["--header"]),
         ("e.csv", b"1 2\n2 3\n", &["--format text"]),
         ("e.txt", b"FromNodeId\tToNodeId\n1\t2\n", &["--header"]),
