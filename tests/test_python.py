@@ -161,7 +161,6 @@ def test_a_second_run_reads_no_input_and_workers_end_with_their_graph(way, caplo
     until(lambda: psutil.Process().children() == others)
 
 
-@pytest.mark.parametrize("way", [{}, {"workers": 2}])
 def test_containers_mean_one_thing_or_are_refused():
     rows = [(1, 2), (3, 4), (5, 6), (7, 2**64 - 1)]
     for edges in (tuple(zip(*rows, strict=True)), [list(row) for row in rows], nx.Graph(rows).edges):
@@ -195,6 +194,7 @@ def test_a_graph_that_has_its_edges_at_both_ends_serves_every_program():
         assert run(cut, **settings).to_arrow() == run(whole, **settings).to_arrow()
 
 
+@pytest.mark.parametrize("way", [{}, {"workers": 2}])
 def test_a_forked_process_leaves_the_workers_to_its_parent(way):
     with Graph([(1, 2)], **way) as graph:
         child = multiprocessing.get_context("fork").Process(target=graph.close)
