@@ -10,19 +10,19 @@ use crate::algorithms::{Census, Degrees};
 use crate::{Engine, Error, Facts, Graph, Needs, ProgramError, WeightUse, memory};
 
 /// The peak of one process, in bytes for each vertex, and for each edge if that is directed and if it is not. These are
-/// fitted to runs on skewed, random and road graphs.
+/// rounded up from runs on skewed, random and road graphs.
 const FOOTPRINTS: [(&str, u64, [u64; 2]); 11] = [
     ("pagerank", 30, [9, 13]),
     ("bfs", 20, [14, 13]),
     ("sssp", 30, [10, 15]),
     ("components", 16, [8, 8]),
-    ("scc", 50, [16, 17]),
+    ("scc", 20, [14, 13]),
     ("triangles", 70, [21, 21]),
     ("lcc", 70, [21, 21]),
     ("kcore", 40, [17, 17]),
     ("cdlp", 30, [14, 13]),
-    ("leiden", 130, [58, 58]),
-    ("betweenness", 130, [17, 17]),
+    ("leiden", 100, [50, 50]),
+    ("betweenness", 110, [22, 22]),
 ];
 const AT_REST: u64 = 24 << 20;
 /// What a text id takes while it is numbered, beside three copies of its bytes.
