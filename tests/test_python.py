@@ -186,12 +186,12 @@ def test_a_graph_that_has_its_edges_at_both_ends_serves_every_program():
     ends = np.random.default_rng(1).integers(0, 300, (900, 3))
     vertices = {"id": np.arange(300), "name": np.arange(300)}
     whole, cut = Graph(ends, vertices), Graph(ends, vertices, partitions=3)
-    for run in (Graph.pagerank, Graph.components, Graph.scc, Graph.cdlp, Graph.sssp):
+    for method in (Graph.pagerank, Graph.components, Graph.scc, Graph.cdlp, Graph.sssp):
         # Keeping a column loads the graph again, for the needs of that algorithm.
         cut.close()
         cut.kcore(keep="name")
-        settings = {Graph.cdlp: {"iterations": 3}, Graph.sssp: {"source": 1}}.get(run, {})
-        assert run(cut, **settings).to_arrow() == run(whole, **settings).to_arrow()
+        settings = {Graph.cdlp: {"iterations": 3}, Graph.sssp: {"source": 1}}.get(method, {})
+        assert method(cut, **settings).to_arrow() == method(whole, **settings).to_arrow()
 
 
 @pytest.mark.parametrize("way", [{}, {"workers": 2}])
