@@ -1,13 +1,14 @@
 //! Strongly connected components, each labelled by its smallest id.
 //!
 //! The vertices that both reach and are reached from one well-connected pivot are usually most of the graph: Fleischer,
-//! Hendrickson and Pınar, "On Identifying Strongly Connected Components in Parallel" (2000). While more than
-//! [`GATHERED`] of the rest are spread over partitions, every vertex is a pivot with a random priority, and learns the
-//! best that reaches it and the best that it reaches. Where the two are one, that is its component; and vertices that
-//! differ in either are in different components, so the rest falls apart in a logarithmic number of phases. One
-//! partition searches what remains depth first.
+//! Hendrickson and Pınar, "On Identifying Strongly Connected Components in Parallel" (2000). Several partitions then trim
+//! dead ends, for as long as that pays. While more than [`GATHERED`] of the rest are spread over them, every vertex is a
+//! pivot with a random priority, and learns the best that reaches it and the best that it reaches. Where the two are
+//! one, that is its component; and vertices that differ in either are in different components, so the rest falls apart
+//! in a logarithmic number of phases. One partition searches what remains depth first.
 
 mod search;
+mod trim;
 
 use pregolya_engine::{
     Adjacency, Algorithm, Bitset, Buffer, EdgeLists, Engine, Error, Facts, Graph, Link, Max, Needs, Next, Ordinal,
@@ -17,12 +18,15 @@ use pregolya_engine::{
 use serde::{Deserialize, Serialize};
 
 use self::search::{components, reach};
+use self::trim::Trimming;
 use crate::Components;
 use crate::sync::to_mirrors;
 
 const NEEDS: Needs = Needs { out_edges: true, in_edges: true, whole_masters: true, ..Needs::NONE };
 /// The most vertices and edges, together, that one partition gets from the others.
 const GATHERED: u64 = 1 << 20;
+/// Trimming goes on while a round takes out one vertex in so many.
+const WORTH_TRIMMING: u64 = 256;
 const OPEN: u64 = u64::MAX;
 
 /// Group vertices that can all reach each other
@@ -42,6 +46,8 @@ struct Split {
 enum Step {
     Survey,
     Reach(Option<u64>),
+    /// Starting or not.
+    Trim(bool),
     /// In a phase, starting or not.
     Spread(u64, bool),
     /// Takes the components that a phase has found.
@@ -58,26 +64,37 @@ struct State {
     /// Forwards and backwards, for each local vertex: whether the first pivot has come to it, and the best pivot so far.
     reached: [Bitset; 2],
     best: [Buffer<u64>; 2],
-    /// Only local vertices of one group can share a component. Those that have theirs are in `OPEN`'s.
+    trimming: Trimming,
+    /// Only local vertices of one group can share a component. Those that have theirs are in group 0.
     groups: Buffer<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
 enum Batch {
     Reached(usize, Update<u8>),
+    Closed(Update<u8>),
     Best(usize, Update<u64>),
     Groups(Update<u64>),
     /// Edges, or vertices with their labels.
     Pairs(Buffer<[u64; 2]>),
 }
 
-/// Whether anything was sent, the size of the rest, and the best pivot after its worth.
-type Report = (Max<bool>, Sum<u64>, Max<u128>);
+/// How much has changed, the size of the rest, and the best pivot after its worth.
+type Report = (Sum<u64>, Sum<u64>, Max<u128>);
 
 /// The masters' edges, forwards and backwards.
 type Ways<'a, W> = [EdgeLists<'a, W>; 2];
 
 impl Split {
+    /// Labels the first pivot's component: with its least member if all of it is here, or else with the pivot.
+    fn label_reached(State { labels, reached: [forwards, backwards], best, .. }: &mut State, is_all_here: bool) {
+        let both = Bitset::from(Vec::from_iter(forwards.words().iter().zip(backwards.words()).map(|(a, b)| a & b)));
+        let masters = labels.len();
+        let mut found = both.iter().take_while(|&local| (local as usize) < masters).peekable();
+        let label = found.peek().map_or(0, |&first| if is_all_here { first.into() } else { best[0][0] });
+        found.for_each(|master| labels[master as usize] = label);
+    }
+
     /// Tells the mirrors the groups of the masters that were open, and gives the size of the rest.
     fn sift<W>(
         state: &mut State,
@@ -85,33 +102,23 @@ impl Split {
         phase: u64,
         outbox: &mut pregolya_engine::Outbox<'_, Batch>,
     ) -> u64 {
-        let State { labels, reached, best, groups } = state;
+        let State { labels, reached, best, groups, trimming } = state;
         if phase == 0 {
-            let both =
-                Bitset::from(reached[0].words().iter().zip(reached[1].words()).map(|(a, b)| a & b).collect::<Vec<_>>());
-            let mut found = both.iter().take_while(|&local| (local as usize) < labels.len()).peekable();
-            let pivot =
-                found.peek().map_or(0, |&first| if outbox.partitions() == 1 { first.into() } else { best[0][0] });
-            found.collect::<Vec<_>>().into_iter().for_each(|master| labels[master as usize] = pivot);
-            if outbox.partitions() == 1 {
-                return 0;
-            }
-            *groups = Buffer::zeroed(partition.local_vertices());
+            (*groups, *trimming) = (Buffer::zeroed(partition.local_vertices()), Trimming::default());
         }
         let (open, mut size) =
-            (Vec::from_iter((0..labels.len() as u32).filter(|&master| groups[master as usize] != OPEN)), 0);
+            (Vec::from_iter((0..labels.len() as u32).filter(|&master| labels[master as usize] == OPEN)), 0);
         for &master in &open {
             let at = master as usize;
             let ends = [0, 1].map(|way| if phase == 0 { reached[way].contains(master).into() } else { best[way][at] });
-            if labels[at] == OPEN && ways.iter().any(|edges| edges.of(master).is_empty()) {
-                labels[at] = partition.ordinal(master).0;
-            } else if phase > 0 && ends[0] == ends[1] {
+            if phase > 0 && ends[0] == ends[1] {
                 // A priority also names its vertex.
-                labels[at] = unmix(ends[0]) ^ salt(phase);
+                (labels[at], groups[at]) = (unmix(ends[0]) ^ salt(phase), 0);
+            } else {
+                // Two groups that come to the same number only take longer.
+                groups[at] = mix(mix(groups[at] ^ ends[0]) ^ ends[1]) | 1;
+                size += 1 + ways[0].of(master).len() as u64;
             }
-            // Two groups that come to the same number only take longer.
-            groups[at] = if labels[at] == OPEN { mix(mix(groups[at] ^ ends[0]) ^ ends[1]) >> 1 } else { OPEN };
-            size += if labels[at] == OPEN { 1 + ways[0].of(master).len() as u64 } else { 0 };
         }
         to_mirrors(
             partition,
@@ -155,11 +162,14 @@ impl Split {
         Round { partition, header, inbox, outbox, .. }: Round<'_, '_, Self>,
     ) -> Result<Report, Error> {
         let (mirrors, masters) = (partition.mirrors(), partition.masters());
-        let (mut starts, mut pairs, mut report) = ([Vec::new(), Vec::new()], Vec::new(), (Max(false), Sum(0), Max(0)));
+        let (mut starts, mut pairs, mut report) = ([Vec::new(), Vec::new()], Vec::new(), (Sum(0), Sum(0), Max(0)));
         for (from, batch) in inbox {
             match batch {
                 Batch::Reached(way, update) => {
                     mirrors.at_masters(Side::All, from, &update, |master, _| starts[way].push(master))?
+                }
+                Batch::Closed(update) => {
+                    mirrors.at_mirrors(Side::All, from, &update, |mirror, _| state.trimming.closed.insert(mirror))?
                 }
                 Batch::Best(way, update) => mirrors.at_masters(Side::All, from, &update, |master, pivot| {
                     if pivot < state.best[way][master as usize] {
@@ -199,7 +209,7 @@ impl Split {
                     },
                 );
                 for (way, found) in found.iter().enumerate() {
-                    report.0.0 |= !found.is_empty();
+                    report.0.0 += found.len() as u64;
                     mirrors.to_masters(
                         Side::All,
                         found,
@@ -207,6 +217,16 @@ impl Split {
                         |to, update| outbox.send(to, Batch::Reached(way, update)),
                     );
                 }
+            }
+            Step::Trim(_) if outbox.partitions() == 1 => Self::label_reached(state, true),
+            Step::Trim(is_first) => {
+                if is_first {
+                    Self::label_reached(state, false);
+                    state.trimming = Trimming::new(partition);
+                }
+                let (closed, open) = state.trimming.sweep(partition, ways, &mut state.labels);
+                to_mirrors(partition, &closed, |_| 0, |to, update| outbox.send(to, Batch::Closed(update)));
+                (report.0, report.1) = (Sum(closed.len() as u64), Sum(open));
             }
             Step::Spread(phase, is_first) => {
                 if is_first {
@@ -222,7 +242,7 @@ impl Split {
                     |(), way, best| Self::spread(ways[way], masters.len() as u32, (&mut best[0], groups), &starts[way]),
                 );
                 for (way, found) in found.iter().enumerate() {
-                    report.0.0 |= !found.is_empty();
+                    report.0.0 += found.len() as u64;
                     mirrors.to_masters(
                         Side::All,
                         found,
@@ -231,6 +251,7 @@ impl Split {
                     );
                 }
             }
+            Step::Sift(_) if outbox.partitions() == 1 => {}
             Step::Sift(phase) => report.1 = Sum(Self::sift(state, (partition, ways), phase, outbox)),
             Step::Gather if outbox.partitions() == 1 => components(&mut state.labels, |vertex| ways[0].of(vertex)),
             Step::Gather => {
@@ -283,12 +304,14 @@ impl PartitionProgram for Split {
         })
     }
 
-    fn next(&self, step: &mut Step, (Max(sent), Sum(size), Max(pivot)): Report, _: &Facts) -> Result<Next, Error> {
+    fn next(&self, step: &mut Step, (Sum(changes), Sum(size), Max(pivot)): Report, _: &Facts) -> Result<Next, Error> {
         *step = match *step {
             Step::Survey => Step::Reach(Some(pivot as u64)),
-            Step::Reach(_) if sent => Step::Reach(None),
-            Step::Reach(_) => Step::Sift(0),
-            Step::Spread(phase, _) if sent => Step::Spread(phase, false),
+            Step::Reach(_) if changes > 0 => Step::Reach(None),
+            Step::Reach(_) => Step::Trim(true),
+            Step::Trim(_) if size > 0 && changes > size / WORTH_TRIMMING => Step::Trim(false),
+            Step::Trim(_) => Step::Sift(0),
+            Step::Spread(phase, _) if changes > 0 => Step::Spread(phase, false),
             Step::Spread(phase, _) => Step::Sift(phase),
             Step::Sift(phase) if size > self.gathered => Step::Spread(phase + 1, true),
             Step::Sift(_) => Step::Gather,

@@ -1,10 +1,13 @@
 //! The two searches that a partition makes by itself.
 
-use pregolya_engine::{Bitset, Buffer, Link, Partition, Weight, has_bit, ones, parallel, set_bit};
+use pregolya_engine::{Bitset, Link, Partition, Weight, has_bit, ones, parallel, set_bit};
 
 use super::{OPEN, Ways};
 
 const RANGE: usize = 1 << 18;
+/// The number of the first visit of a search, and one that stands for any vertex outside its range.
+const ROOT: u64 = 2;
+const OUTSIDE: u64 = 1;
 
 /// Marks all that can be reached from some masters without leaving the partition, and lists the mirrors among the new.
 pub(super) fn reach<W: Weight>(
@@ -57,59 +60,54 @@ pub(super) fn components<'a, W: Weight>(labels: &mut [u64], targets: impl Fn(u32
         parallel::blocks_of(
             labels,
             RANGE,
-            || vec![0; RANGE],
-            |lowest, first, labels| within(labels, first as u32, lowest, &targets),
+            || (),
+            |(), first, labels| {
+                within(labels, first as u32, &targets);
+                labels.iter_mut().for_each(|label| *label = if !*label == OUTSIDE { OPEN } else { *label });
+            },
         );
     }
-    within(labels, 0, &mut Buffer::zeroed(labels.len()), &targets);
+    within(labels, 0, &targets);
 }
 
-/// Labels those of the vertices from `first` on that reach no others.
-fn within<'a, W: Weight>(labels: &mut [u64], first: u32, lowest: &mut [u32], targets: impl Fn(u32) -> &'a [Link<W>]) {
-    const DONE: u32 = u32::MAX;
-    const OUTSIDE: u32 = 1;
-    const ROOT: u32 = 2;
+/// Labels those of the vertices from `first` on that reach no others. Until a vertex has its label, the complement of
+/// that is the earliest visit that it is known to reach. So it is 0 if it is open, and above all visits once it is done.
+fn within<'a, W: Weight>(labels: &mut [u64], first: u32, targets: impl Fn(u32) -> &'a [Link<W>]) {
     let targets = |vertex: u32| targets(first + vertex);
-    // The earliest visit that each vertex is known to reach.
-    let lowest = &mut lowest[..labels.len()];
-    lowest.iter_mut().zip(&*labels).for_each(|(lowest, &label)| *lowest = if label == OPEN { 0 } else { DONE });
     let (mut path, mut waiting) = (Vec::new(), Vec::new());
     for root in 0..labels.len() as u32 {
-        if lowest[root as usize] != 0 {
+        if labels[root as usize] != OPEN {
             continue;
         }
         let (mut vertex, mut visit, mut low, mut rest, mut visits) = (root, ROOT, ROOT, targets(root), ROOT);
-        lowest[root as usize] = ROOT;
+        labels[root as usize] = !ROOT;
         loop {
             // Once it is known to lead outside, its other edges change nothing.
             if let Some(&Link { neighbour, .. }) = rest.split_off_first().filter(|_| low != OUTSIDE) {
                 let other = neighbour.wrapping_sub(first);
-                if let known @ 1.. = *lowest.get(other as usize).unwrap_or(&OUTSIDE) {
+                if let known @ 1.. = labels.get(other as usize).map_or(OUTSIDE, |label| !label) {
                     low = low.min(known);
                     continue;
                 }
                 path.push((vertex, visit, low, rest));
                 visits += 1;
-                (vertex, visit, low, rest, lowest[other as usize]) = (other, visits, visits, targets(other), visits);
+                (vertex, visit, low, rest, labels[other as usize]) = (other, visits, visits, targets(other), !visits);
                 continue;
             }
             if low < visit {
-                lowest[vertex as usize] = low;
+                labels[vertex as usize] = !low;
                 waiting.push(vertex);
             } else {
                 let start = waiting
                     .iter()
-                    .rposition(|&member| lowest[member as usize] < visit)
+                    .rposition(|&member| !labels[member as usize] < visit)
                     .map_or(0, |outside| outside + 1);
                 let least = first + waiting[start..].iter().fold(vertex, |least, &member| least.min(member));
-                waiting
-                    .drain(start..)
-                    .chain([vertex])
-                    .for_each(|member| (labels[member as usize], lowest[member as usize]) = (least.into(), DONE));
+                waiting.drain(start..).chain([vertex]).for_each(|member| labels[member as usize] = least.into());
             }
             let Some(parent) = path.pop() else { break };
-            (vertex, visit, low, rest) = (parent.0, parent.1, parent.2.min(lowest[vertex as usize]), parent.3);
+            (vertex, visit, low, rest) = (parent.0, parent.1, parent.2.min(!labels[vertex as usize]), parent.3);
         }
-        waiting.drain(..).for_each(|member| lowest[member as usize] = OUTSIDE);
+        waiting.drain(..).for_each(|member| labels[member as usize] = !OUTSIDE);
     }
 }
