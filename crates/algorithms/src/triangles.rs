@@ -20,7 +20,7 @@ use crate::sync::{all_to_masters, all_to_mirrors};
 const NEEDS: Needs = Needs { neighbours: true, whole_masters: true, ..Needs::NONE };
 const BLOCK: usize = 1 << 10;
 /// Lower degrees rank as equal, which leaves a graph with no hubs in id order.
-const LOW_DEGREE: u32 = 8;
+const LOW_DEGREE: u32 = 16;
 /// A mark and a count share 32 bits, and so do a rank and a flag.
 const MOST_NEIGHBOURS: u32 = 1 << 29;
 const MOST_LOCALS: usize = 1 << 31;
@@ -48,11 +48,21 @@ struct Lists {
     entries: Buffer<u32>,
 }
 
+/// The starts and entries of lists. One may go on past its own vertex's rank.
+#[derive(Clone, Copy)]
+struct View<'a>(&'a [usize], &'a [u32]);
+
 impl Lists {
+    fn view(&self) -> View<'_> {
+        View(&self.starts, &self.entries)
+    }
+}
+
+impl<'a> View<'a> {
     #[inline(always)]
-    fn view<'a>(&'a self) -> impl Fn(u32) -> &'a [u32] + Copy + Sync {
-        let (starts, entries) = (&self.starts[..], &self.entries[..]);
-        move |local| starts.get(local as usize + 1).map_or(&[][..], |&end| &entries[starts[local as usize]..end])
+    fn of(self, local: u32) -> &'a [u32] {
+        let Self(starts, entries) = self;
+        starts.get(local as usize + 1).map_or(&[], |&end| &entries[starts[local as usize]..end])
     }
 }
 
@@ -61,12 +71,20 @@ struct State {
     /// The rank of each local vertex, and the reverse. Both are empty if they would change nothing.
     ranks: Buffer<u32>,
     locals: Buffer<u32>,
-    own: Lists,
+    /// None if the sorted neighbours serve as they are.
+    own: Option<Lists>,
     /// By rank.
     counts: Counters,
     /// The ordinals of the local vertices, ascending, and the rank of each.
     #[serde(skip)]
     known: OnceLock<(Ascending, Vec<u32>)>,
+}
+
+impl State {
+    fn own<'a>(&'a self, partition: &'a Partition) -> View<'a> {
+        let (starts, targets) = partition.neighbours().end_to_end();
+        self.own.as_ref().map_or(View(starts, targets), Lists::view)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,27 +102,33 @@ fn lookup(table: &[u32]) -> impl Fn(u32) -> u32 + Copy + Sync {
 impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
     const SHIFT: u32 = DIRECTED as u32;
 
-    fn rank(&self, partition: &Partition, degrees: &[u32]) -> Result<State, Error> {
-        let (neighbours, masters, most) =
-            (partition.neighbours(), partition.masters().len(), degrees.iter().fold(LOW_DEGREE, |a, &b| a.max(b)));
-        if most >= MOST_NEIGHBOURS || degrees.len() >= MOST_LOCALS {
+    fn rank(&self, partition: &Partition, degree: impl Fn(u32) -> u32 + Sync) -> Result<State, Error> {
+        let (neighbours, masters, vertices) =
+            (partition.neighbours(), partition.masters().len(), partition.local_vertices());
+        let most =
+            parallel::blocks(vertices, 64 * BLOCK, || (), |(), block| block.map(|local| degree(local as u32)).max());
+        let most = most.into_iter().flatten().fold(LOW_DEGREE, u32::max);
+        if most >= MOST_NEIGHBOURS || vertices >= MOST_LOCALS {
             return Err(Error::Program(
                 "a vertex has 500 million neighbours, or a partition 2 billion vertices, which is the limit".into(),
             ));
         }
         let (mut state, in_id_order) =
-            (State { counts: Counters::new(degrees.len()), ..State::default() }, partition.in_ordinal_order().1);
+            (State { counts: Counters::new(vertices), ..State::default() }, partition.in_ordinal_order().1);
         if most > LOW_DEGREE || !in_id_order.is_empty() {
             let (class, mut starts) =
-                (|local: u32| (most - degrees[local as usize].max(LOW_DEGREE)) as usize, vec![0u32; most as usize + 1]);
-            (0..degrees.len() as u32).for_each(|local| starts[class(local)] += 1);
+                (|local: u32| (most - degree(local).max(LOW_DEGREE)) as usize, vec![0u32; most as usize + 1]);
+            (0..vertices as u32).for_each(|local| starts[class(local)] += 1);
             starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-            (state.ranks, state.locals) = (Buffer::zeroed(degrees.len()), Buffer::zeroed(degrees.len()));
-            for local in (0..degrees.len() as u32).map(lookup(&in_id_order)) {
+            (state.ranks, state.locals) = (Buffer::zeroed(vertices), Buffer::zeroed(vertices));
+            for local in (0..vertices as u32).map(lookup(&in_id_order)) {
                 (state.ranks[local as usize], state.locals[starts[class(local)] as usize]) =
                     (starts[class(local)], local);
                 starts[class(local)] += 1;
             }
+        }
+        if state.ranks.is_empty() && self.waves == 0 && neighbours.are_all_mutual() && !DIRECTED {
+            return Ok(state);
         }
         let (rank, mut starts) = (lookup(&state.ranks), Buffer::zeroed(masters + 1));
         let lists = parallel::blocks_of(&mut starts[1..], 8 * BLOCK, Vec::new, |list, first, ends| {
@@ -129,12 +153,13 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
             entries[filled..][..list.len()].copy_from_slice(&list);
             filled + list.len()
         });
-        Ok(State { own: Lists { starts, entries }, ..state })
+        Ok(State { own: Some(Lists { starts, entries }), ..state })
     }
 
     /// Sends the lists of one wave's masters to the partitions that have a middle vertex for them.
     fn send_lists(&self, partition: &Partition, state: &State, wave: usize, mut send: impl FnMut(usize, Batch)) {
-        let (list, local, masters) = (state.own.view(), lookup(&state.locals), partition.masters().len());
+        let own = state.own(partition);
+        let (list, local, masters) = (|master| own.of(master), lookup(&state.locals), partition.masters().len());
         let mut wanted = vec![Vec::new(); partition.mirrors().peers.len()];
         for master in (masters * wave / self.waves) as u32..(masters * (wave + 1) / self.waves) as u32 {
             let middles = list(master)
@@ -187,11 +212,10 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
     }
 
     /// Counts the triangles whose middle vertex is a master, and whose lowest has one of these lists.
-    fn count(&self, partition: &Partition, state: &State, lowest: &Lists) {
-        let (neighbours, rank, own, list) =
-            (partition.neighbours(), lookup(&state.ranks), state.own.view(), lowest.view());
-        let (weight, starts, entries) =
-            (|entry: u32| 1 + (entry & Self::SHIFT), &lowest.starts[..], &lowest.entries[..]);
+    fn count(&self, partition: &Partition, state: &State, lowest: View<'_>) {
+        let (neighbours, rank, own) = (partition.neighbours(), lookup(&state.ranks), state.own(partition));
+        let (weight, list, View(starts, entries)) =
+            (|entry: u32| 1 + (entry & Self::SHIFT), |local| lowest.of(local), lowest);
         // Few vertices have a list in any one wave, and a bit for each stays in cache where a rank does not.
         let mut listed = Bitset::new(if self.waves > 0 { partition.local_vertices() } else { 0 });
         (0..partition.local_vertices() as u32)
@@ -203,8 +227,12 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
         let room = || (Buffer::<u32>::zeroed(partition.local_vertices()), Vec::new());
         parallel::blocks(partition.masters().len(), BLOCK, room, |(cells, below), masters| {
             let cells = &mut cells[..];
-            for master in (masters.start as u32..masters.end as u32).filter(|&master| !own(master).is_empty()) {
-                let (middle, all, mut len, mut total) = (rank(master), neighbours.all(master), 0, 0);
+            for master in masters.start as u32..masters.end as u32 {
+                let (middle, tops, all, mut len, mut total) =
+                    (rank(master), own.of(master), neighbours.all(master), 0, 0);
+                if tops.first().is_none_or(|&entry| entry >> Self::SHIFT > middle) {
+                    continue;
+                }
                 below.resize(below.len().max(all.len()), 0);
                 for &other in all {
                     below[len] = other;
@@ -217,7 +245,7 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
                 if len == 0 {
                     continue;
                 }
-                own(master).iter().for_each(|&entry| cells[(entry >> Self::SHIFT) as usize] = weight(entry));
+                tops.iter().for_each(|&entry| cells[(entry >> Self::SHIFT) as usize] = weight(entry));
                 for (position, &low) in below[..len].iter().enumerate() {
                     below[..len].get(position + 12).into_iter().for_each(|&later| prefetch(starts, later as usize));
                     let nearer = below[..len].get(position + 4).and_then(|&nearer| starts.get(nearer as usize));
@@ -243,7 +271,7 @@ impl<const DIRECTED: bool, F: Sync> Count<DIRECTED, F> {
                         total += if DIRECTED { 0 } else { u64::from(opposite) };
                     }
                 }
-                for top in own(master).iter().map(|entry| entry >> Self::SHIFT) {
+                for top in tops.iter().map(|entry| entry >> Self::SHIFT) {
                     Some(std::mem::take(&mut cells[top as usize]) / 4)
                         .filter(|&count| count > 0)
                         .into_iter()
@@ -282,19 +310,23 @@ impl<const DIRECTED: bool, F: Fn(u64, usize) -> u64 + Sync> PartitionProgram for
     ) -> Result<(), Error> {
         let (neighbours, mirrors, masters) =
             (partition.neighbours(), partition.mirrors(), partition.masters().len() as u32);
-        let degree = |local: u32| if local < masters { neighbours.all(local).len() as u32 } else { 0 };
+        let degree = |master: u32| neighbours.all(master).len() as u32;
         if step == 0 {
             all_to_mirrors(partition, degree, |to, update| outbox.send(to, Batch::Degrees(update)));
         } else if step == 1 {
-            let mut degrees = parallel::collect(partition.local_vertices(), degree);
+            let mut of_mirrors = vec![0; partition.mirror_indices().len()];
             for (from, batch) in inbox {
                 let Batch::Degrees(update) = batch else { continue };
-                mirrors.at_mirrors(Side::All, from, &update, |mirror, degree| degrees[mirror as usize] = degree)?;
+                mirrors.at_mirrors(Side::All, from, &update, |mirror, degree| {
+                    of_mirrors[(mirror - masters) as usize] = degree
+                })?;
             }
-            *state = self.rank(partition, &degrees)?;
-            self.count(partition, state, &state.own);
+            *state = self.rank(partition, |local| {
+                if local < masters { degree(local) } else { of_mirrors[(local - masters) as usize] }
+            })?;
+            self.count(partition, state, state.own(partition));
         } else if step <= self.waves + 1 && !inbox.is_empty() {
-            self.count(partition, state, &self.receive_lists(partition, state, inbox)?);
+            self.count(partition, state, self.receive_lists(partition, state, inbox)?.view());
         } else {
             for (from, batch) in inbox {
                 let Batch::Counts(update) = batch else { continue };

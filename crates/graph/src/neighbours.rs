@@ -121,6 +121,16 @@ impl<'a> Neighbours<'a> {
         &self.targets[self.starts[master as usize]..self.starts[master as usize + 1]]
     }
 
+    /// Where each master's neighbours start, with the end of the last; and all of them.
+    pub fn end_to_end(&self) -> (&'a [usize], &'a [u32]) {
+        (self.starts, self.targets)
+    }
+
+    /// Whether the graph is undirected, so that each list is in id order from end to end.
+    pub fn are_all_mutual(&self) -> bool {
+        self.splits.is_empty()
+    }
+
     /// The positions in [`all`](Self::all) of those with edges in both directions.
     #[inline(always)]
     pub fn mutual(&self, master: u32) -> std::ops::Range<usize> {
