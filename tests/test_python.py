@@ -240,3 +240,15 @@ def test_progress_in_a_notebook_is_one_bar_that_goes_away(monkeypatch):
     assert (
         "<progress" in shown[-2]["text/html"] and "computing" in shown[-2]["text/plain"] and not shown[-1]["text/html"]
     )
+
+
+@pytest.mark.parametrize("way", [{}, {"workers": 2}])
+def test_a_file_that_has_changed_is_not_read_into_a_loaded_graph(way):
+    Path("e.csv").write_text("src,dst\na,b\n")
+    Path("v.csv").write_text("id,name\na,Ann\nb,Bo\nc,Cy\n")
+    graph = Graph("e.csv", "v.csv", **way)
+    Path("e.csv").write_text("src,dst\na,b\nb,c\n")
+    for reads_again in [{"keep": "name"}, {"partitions": 3}]:
+        with pytest.raises(pregolya.Error, match=r"e\.csv again, and it has changed"):
+            graph.components(**reads_again)
+    assert graph.components().to_dict() == {"a": "a", "b": "a", "c": "c"}

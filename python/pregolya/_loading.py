@@ -16,12 +16,18 @@ NO_PROGRAM = (b"", "")
 class Loaded:
     """The input, loaded with one set of options."""
 
-    def __init__(self, tables: Mapping[str, Any], settings: Mapping[str, Any], shows_progress: bool) -> None:
+    def __init__(
+        self,
+        tables: Mapping[str, Any],
+        first_read: _native.FirstRead,
+        settings: Mapping[str, Any],
+        shows_progress: bool,
+    ) -> None:
         self.settings, self.shows_progress, self.process = dict(settings), shows_progress, os.getpid()
         names = {role: table if isinstance(table, str) else f"<{role}>" for role, table in tables.items()}
         frames = [(names[role], table) for role, table in tables.items() if not isinstance(table, str)]
         threads, memory = settings.get("threads"), settings.get("memory")
-        self.session = _native.Session(frames, threads, None if memory is None else str(memory))
+        self.session = _native.Session(frames, first_read, threads, None if memory is None else str(memory))
         self.files = [
             *(f"--vertices={name}" for role, name in names.items() if role == "vertices"),
             "--",
@@ -59,6 +65,7 @@ class Loads:
             role: options.whole_path(table) if isinstance(table, str) else table for role, table in tables.items()
         }
         self.settings, self.shows_progress = options.fixed(settings), shows_progress
+        self.first_read = _native.FirstRead()
         self.loaded: dict[bool, Loaded] = {}
         self.stats = self.of({}).stats
 
@@ -70,5 +77,5 @@ class Loads:
         if loaded is None or loaded.settings != settings or loaded.process != os.getpid():
             del loaded
             self.loaded.pop(is_own, None)
-            loaded = self.loaded[is_own] = Loaded(self.tables, settings, self.shows_progress)
+            loaded = self.loaded[is_own] = Loaded(self.tables, self.first_read, settings, self.shows_progress)
         return loaded

@@ -37,7 +37,11 @@ fn main(py: Python<'_>, arguments: Vec<OsString>) -> bool {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{declare, main, session::Session, streams::Rows};
+    use super::{
+        declare, main,
+        session::{FirstRead, Session},
+        streams::Rows,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -34,6 +34,18 @@ impl Drop for Cancelling {
     }
 }
 
+/// What the sessions of one graph share.
+#[pyclass(frozen, module = "pregolya._native")]
+pub struct FirstRead(pregolya::command::FirstRead);
+
+#[pymethods]
+impl FirstRead {
+    #[new]
+    fn new() -> Self {
+        Self(Default::default())
+    }
+}
+
 #[pyclass(frozen, module = "pregolya._native")]
 pub struct Session {
     /// Empty while a command runs, as one that was interrupted may still do.
@@ -56,7 +68,12 @@ impl Drop for Session {
 #[pymethods]
 impl Session {
     #[new]
-    fn new(frames: Vec<(PathBuf, Bound<'_, PyAny>)>, threads: Option<usize>, memory: Option<&str>) -> PyResult<Self> {
+    fn new(
+        frames: Vec<(PathBuf, Bound<'_, PyAny>)>,
+        first_read: &FirstRead,
+        threads: Option<usize>,
+        memory: Option<&str>,
+    ) -> PyResult<Self> {
         let frames = frames.into_iter().map(|(name, table)| Ok((name, frame_of(&table)?))).collect::<PyResult<_>>()?;
         // The first command refuses a value that makes no sense, in the words of the command line.
         let pool = pool(threads.filter(|&threads| threads <= pregolya::command::MAX_THREADS))
@@ -65,7 +82,7 @@ impl Session {
             .and_then(|size| pregolya::command::size(size).ok())
             .map(|limit| (limit, memory::allocated().unwrap_or(0)));
         Ok(Self {
-            resident: Arc::new(Mutex::new(Some(Resident::new(crate::menu, frames)))),
+            resident: Arc::new(Mutex::new(Some(Resident::new(crate::menu, frames, first_read.0.clone())))),
             pool: pool.into(),
             memory,
             process: std::process::id(),

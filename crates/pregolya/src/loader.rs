@@ -88,7 +88,7 @@ impl Loader {
         reader: Option<&dyn Reader>,
         source: &Path,
         [needs, to_read]: [Needs; 2],
-        earlier: impl FnOnce() -> Result<Option<(Graph, String)>, pregolya_exchange::Error>,
+        earlier: impl FnOnce() -> Result<Option<(Graph, String)>, ProgramError>,
     ) -> Result<Loaded, Error> {
         let start = Instant::now();
         if let Some((graph, description)) = Graph::recall(exchange).map_err(ProgramError::from)? {
@@ -102,7 +102,7 @@ impl Loader {
         }
         let within = exchange.within_step();
         let cut = CutOptions { partitions: Some(exchange.partitions()), ..self.cut.clone() };
-        let earlier = earlier().map_err(ProgramError::from)?;
+        let earlier = earlier()?;
         let origin = match &earlier {
             Some(_) => Origin::EarlierJob,
             None if is_prepared(source) => Origin::Prepared,

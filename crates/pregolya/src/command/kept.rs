@@ -3,33 +3,47 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
-use pregolya_exchange::{Error as RoundError, Exchange, lock};
+use pregolya_exchange::{Exchange, lock};
 
-use crate::{Graph, Needs, WeightUse};
+use super::first_read::FirstRead;
+use super::options::Options;
+use crate::{Graph, Needs, ProgramError, WeightUse};
 
 /// The graphs of one process, each with how it was read. A worker has one for each range of partitions that it hosts.
 #[derive(Default)]
-pub(super) struct Kept(Mutex<Vec<(Graph, String)>>);
+pub(super) struct Kept {
+    graphs: Mutex<Vec<(Graph, String)>>,
+    first_read: FirstRead,
+}
 
 impl Kept {
+    pub fn new(first_read: FirstRead) -> Self {
+        Self { first_read, ..Self::default() }
+    }
+
     /// The graph of an earlier job, if every process of the run has one that suits this job. One that does not suit stays
     /// until another has been loaded, which may fail.
-    pub fn take(&self, exchange: &Exchange, needs: Needs) -> Result<Option<(Graph, String)>, RoundError> {
+    pub fn take(
+        &self,
+        exchange: &Exchange,
+        options: &Options,
+        needs: Needs,
+    ) -> Result<Option<(Graph, String)>, ProgramError> {
         let is_ours = |graph: &Graph| {
             (graph.exchange().hosted(), graph.exchange().partitions()) == (exchange.hosted(), exchange.partitions())
         };
-        lock(&self.0).retain(|(graph, _)| is_ours(graph) || !overlap(graph.exchange(), exchange));
-        let has_one = lock(&self.0).iter().any(|(graph, _)| is_ours(graph) && suits(graph, needs));
+        lock(&self.graphs).retain(|(graph, _)| is_ours(graph) || !overlap(graph.exchange(), exchange));
+        let has_one = lock(&self.graphs).iter().any(|(graph, _)| is_ours(graph) && suits(graph, needs));
         let all_have = exchange.decide(
             exchange.hosted().map(|_| has_one),
             |a, b| a && b,
-            |all| Ok::<_, RoundError>(all && has_one),
+            |all| if all && has_one { Ok(true) } else { self.first_read.check(options).map(|()| false) },
         )?;
-        let own = has_one.then(|| lock(&self.0).extract_if(.., |(graph, _)| is_ours(graph)).last()).flatten();
+        let own = has_one.then(|| lock(&self.graphs).extract_if(.., |(graph, _)| is_ours(graph)).last()).flatten();
         match (all_have, own) {
             (true, Some((graph, description))) => Ok(Some((graph.moved_to(exchange.clone()), description))),
             // This host has taken over from one that was lost, and is being told what that one took part in.
-            (true, None) => Err(exchange.start_over()),
+            (true, None) => Err(exchange.start_over().into()),
             (false, _) => Ok(None),
         }
     }
@@ -83,7 +97,7 @@ impl Drop for Lent<'_> {
         if let Some((home, graph)) = self.home.zip(unchanged) {
             // The job's exchange holds its checkpoints' lock and its logs.
             let idle = graph.exchange().detached();
-            let mut kept = lock(&home.0);
+            let mut kept = lock(&home.graphs);
             kept.retain(|(other, _)| !overlap(other.exchange(), &idle));
             kept.push((graph.moved_to(idle), std::mem::take(&mut self.description)));
         }

@@ -1,6 +1,7 @@
 //! Turns an algorithm into a command with all of pregolya's options. The built-in commands are made the same way.
 
 mod display;
+mod first_read;
 mod info;
 mod invocation;
 mod job;
@@ -26,6 +27,7 @@ use std::process::ExitCode;
 use itertools::Itertools;
 use pregolya_io::Output;
 
+pub use self::first_read::FirstRead;
 pub use self::info::InfoCommand;
 pub use self::invocation::parse_with;
 pub use self::job::Job;

@@ -13,6 +13,7 @@ use pregolya_io::Frame;
 use serde::{Deserialize, Serialize};
 
 use super::display::printable;
+use super::first_read::FirstRead;
 use super::invocation::{self, Description};
 use super::job::Job;
 use super::kept::Kept;
@@ -73,9 +74,10 @@ pub struct Resident {
 }
 
 impl Resident {
-    /// The frames are read in place of any files of their names. Nothing is read before the first command.
-    pub fn new(menu: Menu, frames: Vec<(PathBuf, Frame)>) -> Self {
-        Self { menu, frames, kept: Kept::default(), partitions: None, lead: None }
+    /// The frames are read in place of any files of their names. Nothing is read before the first command, and no file
+    /// that has changed since its `first_read`.
+    pub fn new(menu: Menu, frames: Vec<(PathBuf, Frame)>, first_read: FirstRead) -> Self {
+        Self { menu, frames, kept: Kept::new(first_read), partitions: None, lead: None }
     }
 
     /// Runs a command on the threads of the current pool. `tell` gets how it goes, and `say` what the user must know.

@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
         // A graph that is kept has any weights that can be used, and a cut that every program can run on.
         let general = Needs { weights: needs.weights.max(WeightUse::IfPresent), whole_masters: true, ..needs };
         loader.input.weights_optional = kept.is_some() && !weights_named && needs.weights < WeightUse::IfPresent;
-        let earlier = || kept.map_or(Ok(None), |kept| kept.take(self.exchange, needs));
+        let earlier = || kept.map_or(Ok(None), |kept| kept.take(self.exchange, self.options, needs));
         let (reader, to_read) = (self.options.reader.as_deref(), kept.map_or(needs, |_| general));
         let loaded = loader.load_on(self.exchange, reader, &self.options.edges, [needs, to_read], earlier)?;
         self.done.stats = Stats::of(&loaded, self.options.running.workers);
