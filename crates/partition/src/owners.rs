@@ -73,9 +73,10 @@ pub struct LowDegree;
 
 impl EdgeRule for LowDegree {
     fn owner(&self, source: Endpoint, target: Endpoint, _: &Totals) -> usize {
-        let parity = (source.master ^ target.master) & 1;
-        let key = |end: Endpoint| end.degree << 16 | (end.master ^ (parity * 0xffff)) as u64;
-        select_unpredictable(key(source) < key(target), source.master, target.master)
+        // The master is the low bits of a key, so that the least key gives it without a branch.
+        let flip = select_unpredictable((source.master ^ target.master) & 1 == 1, 0xffff, 0);
+        let key = |end: Endpoint| end.degree << 16 | end.master as u64 ^ flip;
+        usize::from((key(source).min(key(target)) ^ flip) as u16)
     }
 
     fn sees_degrees(&self) -> bool {

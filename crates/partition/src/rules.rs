@@ -149,7 +149,7 @@ pub trait EdgeRule: Send + Sync {
         totals: &Totals,
         owners: &mut [[u16; 2]],
     ) -> usize {
-        const AHEAD: usize = 24;
+        const AHEAD: usize = 64;
         let mut highest = 0;
         for (position, (edge, owners)) in edges.iter().zip(owners).enumerate() {
             edges.get(position + AHEAD).into_iter().flatten().for_each(|&later| ends.prefetch(later));
