@@ -29,6 +29,9 @@ pub enum Error {
     /// One partition read more distinct ids than it can number.
     #[error("one partition read more than 2 billion distinct ids, which is the limit; use more --partitions")]
     TooManyIds,
+    /// A reader has given bytes for an id that are not text.
+    #[error("an id is not UTF-8 text")]
+    IdNotText,
     /// The graph could not be queried.
     #[error(transparent)]
     Graph(#[from] pregolya_graph::Error),

@@ -113,7 +113,7 @@ impl Lookup<'_> {
                 *home = key.hash(self.hasher) as usize & (slots.len() - 1);
                 prefetch(slots, *home);
             }
-            homes.iter().zip(keys).for_each(|(&home, key)| key.fetch_rest(&slots[home], long_ids));
+            homes.iter().zip(keys).for_each(|(&home, key)| key.fetch_rest(slots, home, long_ids));
             for (&home, key) in homes.iter().zip(keys) {
                 let slot = &mut slots[probe(slots, long_ids, home, key, self.long_ids)];
                 if slot.is_free() {

@@ -16,8 +16,8 @@ pub(super) trait Key: Pod {
     fn matches(&self, long_ids: &[u8], other: &Self, others_long_ids: &[u8]) -> bool;
     /// This id with another number, and with its rest copied to another list.
     fn stored(&self, number: u32, from: &[u8], to: &mut Vec<u8>) -> Self;
-    /// Fetches whatever comparing with `other` will read from its list.
-    fn fetch_rest(&self, _other: &Self, _others_long_ids: &[u8]) {}
+    /// Fetches whatever probing from a slot on will read from the slots' list.
+    fn fetch_rest(&self, _slots: &[Self], _home: usize, _long_ids: &[u8]) {}
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -93,17 +93,18 @@ impl Text {
         Self { words, len: id.len() as u32, number }
     }
 
-    /// The bytes of the id, which a short one puts into `room`.
-    pub fn id<'a>(&self, long_ids: &'a [u8], room: &'a mut [u8; INLINE_BYTES]) -> &'a [u8] {
+    /// Where the id starts and ends in the list of long ids, to which a short one is now added.
+    pub fn spell(&self, long_ids: &mut Vec<u8>) -> [usize; 2] {
         let len = self.len as usize;
         if self.is_long() {
-            return self.long_id(long_ids);
+            return [self.words[1] as usize, self.words[1] as usize + len];
         }
-        *room = bytemuck::cast(self.words.map(u64::to_le));
+        let mut room: [u8; INLINE_BYTES] = bytemuck::cast(self.words.map(u64::to_le));
         if len >= 8 {
             room.copy_within(16.., len - 8);
         }
-        &room[..len]
+        long_ids.extend_from_slice(&room[..len]);
+        [long_ids.len() - len, long_ids.len()]
     }
 
     #[inline(always)]
@@ -153,11 +154,14 @@ impl Key for Text {
     }
 
     #[inline(always)]
-    fn fetch_rest(&self, other: &Self, others_long_ids: &[u8]) {
+    fn fetch_rest(&self, slots: &[Self], mut index: usize, long_ids: &[u8]) {
         if self.is_long() {
-            let start = other.words[1] as usize;
-            prefetch(others_long_ids, start);
-            prefetch(others_long_ids, start.wrapping_add(self.len as usize - 1));
+            while (slots[index].words[0] != self.words[0]) & !slots[index].is_free() {
+                index = (index + 1) & (slots.len() - 1);
+            }
+            let start = slots[index].words[1] as usize;
+            prefetch(long_ids, start);
+            prefetch(long_ids, start.wrapping_add(self.len as usize - 1));
         }
     }
 }
@@ -171,7 +175,8 @@ mod tests {
         let (hasher, mut long_ids) = (RandomState::default(), Vec::new());
         for len in 1..=26 {
             let id = &b"abcdefghijklmnopqrstuvwxyz"[..len];
-            assert_eq!(Text::new(id, 0, &hasher, &mut long_ids).id(&long_ids, &mut [0; INLINE_BYTES]), id);
+            let [start, end] = Text::new(id, 0, &hasher, &mut long_ids).spell(&mut long_ids);
+            assert_eq!(&long_ids[start..end], id);
         }
         for id in [i64::MIN.into(), -1, 0, u64::MAX.into()] {
             assert_eq!(Integer::new(id, 0).id(), id);

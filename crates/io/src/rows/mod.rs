@@ -10,6 +10,7 @@ mod numbers;
 mod sides;
 mod sink;
 mod tables;
+mod texts;
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock};

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, IdList, MAX_LOCAL_VERTICES, Texts};
+use pregolya_graph::{Ascending, Bitset, Buffer, EdgeChunk, IdList, MAX_LOCAL_VERTICES};
 use rayon::prelude::*;
 
 use super::interner::{Interner, Requests, Shard, TOKEN_STRIDE, token};
-use super::key::{Integer, Key, Text};
+use super::key::{Integer, Key};
+use super::texts::sort_texts;
 use super::{BATCH, Rows, Stored};
 use crate::Error;
 
@@ -38,7 +39,7 @@ impl Rows {
         }
         let mut positions = Buffer::zeroed(token_bound);
         let ids = if as_text {
-            sort_texts(spell(integers, texts), &mut positions)
+            IdList::Texts(sort_texts(integers, texts, &mut positions)?)
         } else {
             sort_integers(integers, &mut positions)
         };
@@ -98,45 +99,4 @@ fn sort_integers(shards: Vec<Shard<Integer>>, positions: &mut [u32]) -> IdList {
         *key >>= 32;
     }
     IdList::Integers(keys)
-}
-
-/// The ids of each shard as text, with their numbers.
-fn spell(integers: Vec<Shard<Integer>>, texts: Vec<Shard<Text>>) -> Vec<(Texts, Vec<u32>)> {
-    let integers = integers
-        .into_par_iter()
-        .map(|shard| (shard.keys().map(|key| key.id().to_string()).collect(), shard.keys().map(Key::number).collect()));
-    let texts = texts.into_par_iter().map(|shard| {
-        let (mut texts, mut room) = (Texts::default(), Default::default());
-        shard.keys().for_each(|key| texts.push(&String::from_utf8_lossy(key.id(&shard.long_ids, &mut room))));
-        (texts, shard.keys().map(Key::number).collect())
-    });
-    integers.chain(texts).collect()
-}
-
-/// Sorts the ids bytewise, and writes the position of each to its token's place.
-fn sort_texts(by_shard: Vec<(Texts, Vec<u32>)>, positions: &mut [u32]) -> IdList {
-    let text = |key: u128| by_shard[key as u32 as usize % TOKEN_STRIDE].0.get(key as u32 as usize / TOKEN_STRIDE);
-    let all = || by_shard.iter().flat_map(|(texts, _)| (0..texts.len()).map(|place| texts.get(place).as_bytes()));
-    let first = all().next().unwrap_or_default();
-    let shared =
-        all().fold(first.len(), |shared, id| first[..shared].iter().zip(id).take_while(|(a, b)| a == b).count());
-
-    // A key is the first twelve bytes in which ids can differ, and then where the id is.
-    let mut keys: Vec<u128> = Vec::with_capacity(by_shard.iter().map(|(texts, _)| texts.len()).sum());
-    for (index, (texts, _)) in by_shard.iter().enumerate() {
-        keys.extend((0..texts.len()).map(|place| {
-            let mut head = [0; 16];
-            head[..12].iter_mut().zip(&texts.get(place).as_bytes()[shared..]).for_each(|(slot, &byte)| *slot = byte);
-            u128::from_be_bytes(head) | u128::from(token(index, place as u32))
-        }));
-    }
-    keys.par_sort_unstable();
-    keys.par_chunk_by_mut(|a, b| a >> 32 == b >> 32).filter(|ties| ties.len() > 1).for_each(|ties| {
-        ties.par_sort_unstable_by_key(|&key| text(key));
-    });
-    for (&key, position) in keys.iter().zip(0..) {
-        let (shard, place) = (key as u32 as usize % TOKEN_STRIDE, key as u32 as usize / TOKEN_STRIDE);
-        positions[token(shard, by_shard[shard].1[place]) as usize] = position;
-    }
-    IdList::Texts(keys.iter().map(|&key| text(key)).collect())
 }
