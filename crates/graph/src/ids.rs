@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::memory::prefetch;
 use crate::{Ascending, Buffer, parse_integer};
 
 /// A vertex's rank in id order, from 0. In a result it is written as that vertex's id.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable, Deserialize)]
 #[serde(rename = "pregolya::Ordinal")]
 #[repr(transparent)]
 pub struct Ordinal(pub u64);
@@ -18,6 +18,14 @@ pub struct Ordinal(pub u64);
 impl Ordinal {
     /// The name under which serde shows this type to a writer.
     pub const SERDE_NAME: &str = "pregolya::Ordinal";
+}
+
+impl Serialize for Ordinal {
+    /// As if derived, but inlined: a result may have one in each of its rows.
+    #[inline(always)]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(Self::SERDE_NAME, &self.0)
+    }
 }
 
 /// A borrowed id. The ids of one graph are all integers or all text.
@@ -148,9 +156,9 @@ impl IdList {
             Self::Naturals(_) => {}
             Self::Integers(numbers) => positions.for_each(|position| prefetch(numbers, position)),
             Self::Texts(Texts { joined, ends }) => {
-                let before = positions.map(|position| position.saturating_sub(1));
-                before.clone().for_each(|before| prefetch(ends, before));
-                before.filter_map(|before| ends.get(before)).for_each(|&start| prefetch(joined.as_bytes(), start));
+                let bounds = positions.flat_map(|position| [position.saturating_sub(1), position]);
+                bounds.clone().for_each(|bound| prefetch(ends, bound));
+                bounds.filter_map(|bound| ends.get(bound)).for_each(|&byte| prefetch(joined.as_bytes(), byte));
             }
         }
     }

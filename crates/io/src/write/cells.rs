@@ -7,9 +7,10 @@ use pregolya_graph::IdRef;
 use serde::ser::{self, Serialize, SerializeMap as _};
 
 /// One value of a result.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Cell<'a> {
     /// No value.
+    #[default]
     Empty,
     /// True or false.
     Bool(bool),

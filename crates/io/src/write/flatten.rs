@@ -47,7 +47,7 @@ struct ToCell<'s, 'a, S> {
 
 #[inline(always)]
 fn cell_of<'a, S: RowSink<'a>>(value: &(impl Serialize + ?Sized), sink: &mut S) -> Result<Cell<'a>, Failure> {
-    Ok(value.serialize(ToCell { sink, whole_row: false, cells: PhantomData })?.unwrap_or(Cell::Empty))
+    Ok(value.serialize(ToCell { sink, whole_row: false, cells: PhantomData })?.unwrap_or_default())
 }
 
 fn tagged<'a>(variant: &str, cell: Cell<'a>) -> Cell<'a> {
@@ -130,10 +130,11 @@ impl<'s, 'a, S: RowSink<'a>> ser::Serializer for ToCell<'s, 'a, S> {
         if name != Ordinal::SERDE_NAME {
             return value.serialize(self);
         }
-        Ok(Some(match cell_of(value, self.sink)? {
-            Cell::Integer(ordinal) => self.sink.vertex(ordinal as u64),
-            other => other,
-        }))
+        let cell = cell_of(value, self.sink)?;
+        let Cell::Integer(ordinal) = cell else { return Ok(Some(cell)) };
+        // A number owns nothing, but its destructor would be a call for each row.
+        std::mem::forget(cell);
+        Ok(Some(self.sink.vertex(ordinal as u64)))
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(

@@ -136,7 +136,7 @@ impl<'a> Table<'a> {
                 let make: MakeRows<'a> = Box::new(move |positions, take| {
                     let cells = (0..width * positions.len()).map(|_| Cell::Empty).collect();
                     let mut sink = Cells { cells, filled: 0, home, foreign: &foreign };
-                    if names_vertices {
+                    if names_vertices && !matches!(home.ids.naturals(), Some(Ascending::Run(_))) {
                         prefetch_ids::<S>(home, &items[positions.clone()])?;
                     }
                     show(&items, positions, &mut sink)?;
