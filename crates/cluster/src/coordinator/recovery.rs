@@ -35,8 +35,10 @@ pub struct Recovery {
 pub(super) struct Recoveries {
     pub all: Vec<Recovery>,
     pub checkpoints: u64,
-    /// What has gone wrong and has not been acted on.
-    trouble: Option<String>,
+    /// Whether something has gone wrong that has not been acted on.
+    is_needed: bool,
+    /// The last loss since the run got further. It is the cause to name, though a broken connection may be told after it.
+    last_loss: Option<String>,
     noticed: Option<Duration>,
     /// When the recovery that is under way began, and the phase and superstep that end it.
     open: Option<(Duration, (Phase, u64))>,
@@ -52,7 +54,7 @@ impl Recoveries {
     /// Notes that one worker cannot reach another. If that has happened since the run last got further, it gives the
     /// one that has to go: that with the more broken connections.
     pub fn suspect(&mut self, reporter: WorkerId, other: WorkerId) -> Option<WorkerId> {
-        self.trouble.get_or_insert_with(|| "a connection between workers broke".into());
+        self.is_needed = true;
         let again = !self.suspects.insert((reporter, other));
         let blame =
             |worker: &WorkerId| self.suspects.iter().filter(|(from, to)| from == worker || to == worker).count();
@@ -66,6 +68,7 @@ impl Recoveries {
         }
         if (self.checkpoints, position) > self.furthest {
             self.suspects.clear();
+            self.last_loss.take_if(|_| !self.is_needed);
         }
         self.last_place = Some(place);
     }
@@ -81,7 +84,7 @@ impl State {
             (self.say)(&trouble);
             self.progress.note(EventKind::Loss, &trouble);
             self.progress.with_history(|history| history.lost.insert(worker));
-            self.recoveries.trouble = Some(trouble);
+            (self.recoveries.is_needed, self.recoveries.last_loss) = (true, Some(trouble));
             self.recoveries.noticed.get_or_insert(self.world.machine.now());
         }
     }
@@ -104,10 +107,13 @@ impl State {
 
     /// Acts on any trouble: only the lost partitions start again if the others have logs, and otherwise all.
     pub(super) fn recover(&mut self) -> Result<(), Error> {
-        let Some(trouble) = self.recoveries.trouble.as_ref().filter(|_| self.halt.is_none()) else { return Ok(()) };
+        if !self.recoveries.is_needed || self.halt.is_some() {
+            return Ok(());
+        }
         let (place, furthest) = ((self.recoveries.checkpoints, self.position), self.recoveries.furthest);
         let tries = if place > furthest { 1 } else { self.recoveries.tries + 1 };
         if tries > MOST_TRIES {
+            let trouble = self.recoveries.last_loss.as_deref().unwrap_or("a connection between workers broke");
             return Err(Error::Workers(format!(
                 "{trouble}; giving up after {MOST_TRIES} tries that got no further{}",
                 self.way_back()
@@ -216,7 +222,7 @@ impl State {
             start: self.restart.clone(),
             task: self.task.clone(),
         });
-        self.recoveries.trouble = None;
+        self.recoveries.is_needed = false;
         self.recoveries.noticed = None;
         self.reports.clear();
         self.work_done.clear();
