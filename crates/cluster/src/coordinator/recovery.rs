@@ -14,7 +14,8 @@ use crate::Error;
 use crate::checkpoint::{Manifest, Marks};
 use crate::protocol::{Message, Seat, Table, WorkerId};
 
-/// A run ends once it has had to recover this often without getting further than before.
+/// A run ends once it has lost workers this often without getting further than before. Broken connections do not count:
+/// one that breaks again costs a worker.
 const MOST_TRIES: usize = 5;
 const REPLACEMENT_PATIENCE: Duration = Duration::from_secs(15);
 
@@ -37,12 +38,12 @@ pub(super) struct Recoveries {
     pub checkpoints: u64,
     /// Whether something has gone wrong that has not been acted on.
     is_needed: bool,
-    /// The last loss since the run got further. It is the cause to name, though a broken connection may be told after it.
-    last_loss: Option<String>,
+    last_loss: String,
+    /// When the first loss was noticed that has not been acted on.
     noticed: Option<Duration>,
     /// When the recovery that is under way began, and the phase and superstep that end it.
     open: Option<(Duration, (Phase, u64))>,
-    /// The furthest checkpoint and position at which there was trouble, and how often there has been since.
+    /// The furthest checkpoint and position at which there was trouble, and how often workers have been lost since.
     furthest: (u64, u64),
     tries: usize,
     /// Who could not reach whom.
@@ -68,7 +69,6 @@ impl Recoveries {
         }
         if (self.checkpoints, position) > self.furthest {
             self.suspects.clear();
-            self.last_loss.take_if(|_| !self.is_needed);
         }
         self.last_place = Some(place);
     }
@@ -84,7 +84,7 @@ impl State {
             (self.say)(&trouble);
             self.progress.note(EventKind::Loss, &trouble);
             self.progress.with_history(|history| history.lost.insert(worker));
-            (self.recoveries.is_needed, self.recoveries.last_loss) = (true, Some(trouble));
+            (self.recoveries.is_needed, self.recoveries.last_loss) = (true, trouble);
             self.recoveries.noticed.get_or_insert(self.world.machine.now());
         }
     }
@@ -110,16 +110,17 @@ impl State {
         if !self.recoveries.is_needed || self.halt.is_some() {
             return Ok(());
         }
-        let (place, furthest) = ((self.recoveries.checkpoints, self.position), self.recoveries.furthest);
-        let tries = if place > furthest { 1 } else { self.recoveries.tries + 1 };
-        if tries > MOST_TRIES {
-            let trouble = self.recoveries.last_loss.as_deref().unwrap_or("a connection between workers broke");
+        let place = (self.recoveries.checkpoints, self.position);
+        if place > self.recoveries.furthest {
+            (self.recoveries.furthest, self.recoveries.tries) = (place, 0);
+        }
+        if self.recoveries.tries >= MOST_TRIES {
             return Err(Error::Workers(format!(
-                "{trouble}; giving up after {MOST_TRIES} tries that got no further{}",
+                "{}; giving up after {MOST_TRIES} tries that got no further{}",
+                self.recoveries.last_loss,
                 self.way_back()
             )));
         }
-        (self.recoveries.furthest, self.recoveries.tries) = (place.max(furthest), tries);
         if self.task.checkpoints.is_none() {
             self.halt = Some(Halt::Restart);
             return Ok(());
@@ -223,7 +224,7 @@ impl State {
             task: self.task.clone(),
         });
         self.recoveries.is_needed = false;
-        self.recoveries.noticed = None;
+        self.recoveries.tries += usize::from(self.recoveries.noticed.take().is_some());
         self.reports.clear();
         self.work_done.clear();
         let frame =

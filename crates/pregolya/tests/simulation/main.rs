@@ -264,6 +264,12 @@ fn every_schedule_ends_with_the_bytes_of_an_undisturbed_run() {
 }
 
 #[test]
+fn a_kill_a_freeze_and_a_cut_at_once_are_no_fault_that_repeats() {
+    let story = simulate(5269).join("\n");
+    assert!(["kill:", "freeze:", "cut:"].iter().all(|fault| story.contains(fault)), "{story}");
+}
+
+#[test]
 fn a_seed_gives_the_same_story() {
     (0..10).for_each(|seed| assert_eq!(simulate(seed), simulate(seed)));
 }
